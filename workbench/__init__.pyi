@@ -1,0 +1,14 @@
+from .data.cohort import Cohort as Cohort
+from .data.examples import pbc as pbc
+from .errors import InputError as InputError
+from .fitting.result import Fit as Fit
+from .fitting.run import fit as fit
+from .model.priors import PaperPriors as PaperPriors
+from .model.spec import MODELS as MODELS
+from .model.spec import Model as Model
+from .model.spec import named_model as named_model
+from .simulation.scenario import SCENARIOS as SCENARIOS
+from .simulation.scenario import Scenario as Scenario
+from .simulation.scenario import named_scenario as named_scenario
+from .simulation.simulate import Simulation as Simulation
+from .simulation.simulate import simulate as simulate

@@ -1,0 +1,1 @@
+"""What is computed from cohorts and fits: estimators, comparisons and predictions."""

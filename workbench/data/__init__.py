@@ -1,0 +1,1 @@
+"""Cohorts: the container, its checks, readers and the bundled examples."""

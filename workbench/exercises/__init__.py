@@ -1,0 +1,1 @@
+"""Questions, answers computed from a seed, and feedback."""

@@ -1,0 +1,29 @@
+"""What an engine is given and what it hands back."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from workbench.arrays import Floats
+from workbench.fitting.diagnostics import Diagnostics
+from workbench.model.parameters import Effects
+
+type Progress = Callable[[float], None]
+"""Called often with the share of the work that is done. Raise from it to cancel."""
+
+
+def no_progress(share: float) -> None:
+    """The `Progress` of a caller who is not watching."""
+
+
+class Sample(NamedTuple):
+    """The result of an engine's `sample(design, priors, seed, progress)`."""
+
+    draws: dict[str, Floats]
+    """(chain, draw) arrays in the user's units, keyed and ordered as `design.parameter_names`."""
+    diagnostics: Diagnostics
+    cpu_seconds: float
+    """Without imports or compiling."""
+    faults: tuple[str, ...] = ()
+    """Reasons beyond R-hat and ESS not to trust the draws. Any of them marks the fit."""
+    effects: Effects | None = None
+    """If the engine samples them: at the draws `evenly_spaced(chains × draws, len(effects))`."""

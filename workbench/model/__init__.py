@@ -1,0 +1,1 @@
+"""What a model is: specification, priors, names, design matrices and equations."""

@@ -1,0 +1,1 @@
+"""Simulation studies: replicates, performance measures and the paper's tables."""
