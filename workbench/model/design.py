@@ -13,6 +13,7 @@ from workbench.data.cohort import Cohort
 from workbench.errors import InputError
 from workbench.model.formulas import Encoder
 from workbench.model.spec import Model
+from workbench.model.splines import BASELINE_COEFFICIENTS
 
 
 class Scales(NamedTuple):
@@ -41,6 +42,8 @@ class Design:
     marker_encoder: Encoder
     random_encoder: Encoder
     hazard_encoder: Encoder
+    last_followup: float
+    """Of the cohort that was fitted. The spline baseline's knots end here."""
 
     @classmethod
     def learn(cls, model: Model, cohort: Cohort) -> Self:
@@ -54,6 +57,7 @@ class Design:
             Encoder.learn(model.marker_formula, visits, time_name, covariates),
             Encoder.learn(model.random_formula, visits[["time"]], time_name),
             Encoder.learn(model.hazard_formula, subjects, time_name, covariates),
+            float(cohort.followup.max()),
         )
         if "slope" in model.associations and "slope" not in design.trajectory_effects:
             raise InputError(
@@ -85,7 +89,7 @@ class Design:
         """x at `times` (subjects, k): (subjects, k, marker coefficients)."""
         subject = np.repeat(np.arange(len(self.cohort)), times.shape[1])
         matrix = self.marker_encoder(_rows(self.cohort, subject, times.ravel()))
-        return matrix.reshape(*times.shape, -1)
+        return matrix.reshape(*times.shape, matrix.shape[1])
 
     def random_at(self, times: Floats) -> Floats:
         """z at `times`, of any shape: (..., trajectory effects)."""
@@ -95,12 +99,7 @@ class Design:
     @cached_property
     def is_straight(self) -> bool:
         """Whether every subject's trajectory is a straight line."""
-        return all(
-            factor.expr == "time" or "time" not in map(str, factor.required_variables)
-            for encoder in (self.marker_encoder, self.random_encoder)
-            for term in encoder.spec.terms
-            for factor in term.factors
-        )
+        return self.marker_encoder.is_straight and self.random_encoder.is_straight
 
     @cached_property
     def line_matrices(self) -> tuple[Floats, Floats]:
@@ -160,6 +159,11 @@ class Design:
         return [f"hazard[{name}]" for name in names]
 
     @property
+    def baseline_names(self) -> list[str]:
+        count = BASELINE_COEFFICIENTS if self.model.baseline == "spline" else 0
+        return [f"baseline[{k}]" for k in range(1, count + 1)]
+
+    @property
     def parameter_names(self) -> list[str]:
         """Every population parameter, in the order in which it is shown."""
         model = self.model
@@ -175,6 +179,8 @@ class Design:
             *(["weibull_shape"] if model.baseline == "weibull" else []),
             *self.hazard_names,
             *(f"association[{name}]" for name in model.associations),
+            *self.baseline_names,
+            *(["baseline_roughness"] if model.baseline == "spline" else []),
         ]
 
 

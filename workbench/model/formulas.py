@@ -14,8 +14,10 @@ from formulaic.parser.types import Factor, Term
 
 from workbench.arrays import Floats
 from workbench.errors import InputError
+from workbench.model.splines import natural_spline
 
-FUNCTIONS = ("I", "C", "log", "exp", "center", "scale", "poly", "bs", "cr")
+FUNCTIONS = ("I", "C", "log", "exp", "center", "scale", "poly", "ns", "bs", "cr")
+_CONTEXT = {"ns": natural_spline}
 _ARITHMETIC = (
     *(ast.Expression, ast.Name, ast.Load, ast.Constant, ast.keyword, ast.List),
     *(ast.BinOp, ast.UnaryOp, ast.Compare, ast.operator, ast.unaryop, ast.cmpop),
@@ -33,23 +35,32 @@ def parse_formula(text: str, time_name: str = "time") -> SimpleFormula:
         raise InputError(f"Cannot read the formula {text!r}: {reason}") from error
     if not isinstance(formula, SimpleFormula):
         raise InputError(f"The formula {text!r} has several parts. Give one, without '|'.")
-    for term in formula:
-        for factor in term.factors:
-            if factor.eval_method is Factor.EvalMethod.PYTHON:
-                _require_arithmetic(factor.expr)
+    _variables(formula)  # Refuses anything but arithmetic.
     if "1" not in formula:
         raise InputError(f"The formula {text!r} must keep its intercept.")
     return formula
 
 
-def _require_arithmetic(expression: str) -> None:
-    for node in ast.walk(ast.parse(re.sub(r"`[^`]*`", "column", expression), mode="eval")):
-        known_call = isinstance(node, ast.Call) and getattr(node.func, "id", None) in FUNCTIONS
-        if not (known_call or isinstance(node, _ARITHMETIC)):
+def _factor_columns(factor: Factor) -> set[str]:
+    """The columns that a factor reads. Anything but arithmetic on them is refused.
+
+    Formulaic's own `required_variables` misses the arguments of splines and `center`.
+    """
+    if factor.eval_method is not Factor.EvalMethod.PYTHON:
+        return {factor.expr} if factor.eval_method is Factor.EvalMethod.LOOKUP else set()
+    quoted = r"`([^`]*)`"
+    columns, functions = set(re.findall(quoted, factor.expr)), []
+    for node in ast.walk(ast.parse(re.sub(quoted, "(0)", factor.expr), mode="eval")):
+        if isinstance(node, ast.Call) and getattr(node.func, "id", None) in FUNCTIONS:
+            functions.append(node.func)
+        elif not isinstance(node, _ARITHMETIC):
             raise InputError(
-                f"The term {expression!r} is not allowed. "
+                f"The term {factor.expr!r} is not allowed. "
                 f"A formula may use columns, arithmetic and {', '.join(FUNCTIONS)}."
             )
+        elif isinstance(node, ast.Name) and node not in functions:
+            columns.add(node.id)
+    return columns
 
 
 def formula_columns(text: str, time_name: str = "time") -> list[str]:
@@ -58,7 +69,7 @@ def formula_columns(text: str, time_name: str = "time") -> list[str]:
 
 
 def _variables(formula: SimpleFormula) -> set[str]:
-    return {str(name) for name in formula.required_variables} - set(FUNCTIONS)
+    return {name for term in formula for factor in term.factors for name in _factor_columns(factor)}
 
 
 @dataclass(frozen=True)
@@ -80,7 +91,7 @@ class Encoder:
         lookups = [Term([Factor(name, eval_method="lookup")]) for name in covariates]
         terms = SimpleFormula(list(dict.fromkeys([*formula, *lookups])))
         try:
-            spec = terms.get_model_matrix(table, output="numpy", na_action="ignore").model_spec
+            matrix = terms.get_model_matrix(table, _CONTEXT, output="numpy", na_action="ignore")
         except (FormulaicError, ValueError) as error:
             raise InputError(f"Cannot compute the formula {text!r}: {error}") from error
         levels = {
@@ -88,12 +99,18 @@ class Encoder:
             for name in variables
             if isinstance(table[name].dtype, pd.CategoricalDtype)
         }
-        return cls(spec, variables, levels)
+        return cls(matrix.model_spec, variables, levels)
 
     @property
     def names(self) -> tuple[str, ...]:
         """Column names, the intercept's first."""
         return tuple(self.spec.column_names)
+
+    @property
+    def is_straight(self) -> bool:
+        """Whether every column is a straight line in time."""
+        factors = (factor for term in self.spec.terms for factor in term.factors)
+        return all(f.expr == "time" or "time" not in _factor_columns(f) for f in factors)
 
     def __call__(self, table: pd.DataFrame) -> Floats:
         _require_columns(self.variables, table)
@@ -105,7 +122,10 @@ class Encoder:
                 )
         if len(table) == 0:
             return np.empty((0, len(self.names)))
-        matrix = np.asarray(self.spec.get_model_matrix(table), dtype=float)
+        try:
+            matrix = np.asarray(self.spec.get_model_matrix(table, _CONTEXT), dtype=float)
+        except (FormulaicError, ValueError) as error:
+            raise InputError(f"Cannot compute the model's terms for these rows: {error}") from error
         if not np.isfinite(matrix).all():
             column = self.names[np.isfinite(matrix).all(axis=0).argmin()]
             raise InputError(f"The term {column!r} is missing or infinite for some rows.")

@@ -17,6 +17,7 @@ LABELS = {
     "log_variance_variance": Label("σ_V²", "how much subjects differ in log variance"),
     "residual_variance": Label("σ²", "variance of a reading around the trajectory"),
     "weibull_shape": Label("ρ", "Weibull shape: above 1, the hazard rises with time"),
+    "baseline_roughness": Label("τ", "how much the log baseline hazard bends"),
     "hazard[Intercept]": Label("α0", "log hazard when everything else is zero"),
     "association[intercept]": Label("γ1", "log hazard ratio per unit of own level"),
     "association[slope]": Label("γ2", "log hazard ratio per unit of own slope"),

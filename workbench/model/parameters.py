@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from workbench.arrays import Floats
+from workbench.errors import InputError
 from workbench.model.design import Design
 
 
@@ -26,11 +27,16 @@ class Parameters(NamedTuple):
     hazard: Floats
     """α: (draws, hazard coefficients)."""
     associations: dict[str, Floats]
+    baseline: Floats
+    """λ: (draws, spline coefficients), of which there are none unless the baseline is a spline."""
 
     @classmethod
     def from_named(cls, values: Mapping[str, Floats | float], design: Design) -> "Parameters":
         """From one value, or one flat array of draws, for each of `design.parameter_names`."""
-        named = {name: np.atleast_1d(values[name]).astype(float) for name in design.parameter_names}
+        names = [name for name in design.parameter_names if name != "baseline_roughness"]
+        if missing := [name for name in names if name not in values]:
+            raise InputError(f"The model also needs values for: {', '.join(missing)}.")
+        named = {name: np.atleast_1d(values[name]).astype(float) for name in names}
         draws = len(named["marker[Intercept]"])
 
         def columns(names: list[str]) -> Floats:
@@ -54,11 +60,24 @@ class Parameters(NamedTuple):
             weibull_shape=named.get("weibull_shape", np.ones(draws)),
             hazard=columns(design.hazard_names),
             associations={key: named[f"association[{key}]"] for key in design.model.associations},
+            baseline=columns(design.baseline_names),
         )
 
     @property
     def draws(self) -> int:
         return len(self.marker)
+
+    def take(self, draws: slice) -> "Parameters":
+        arrays = {
+            name: part[draws] for name, part in self._asdict().items() if name != "associations"
+        }
+        associations = {name: values[draws] for name, values in self.associations.items()}
+        return Parameters(**arrays, associations=associations)
+
+    @property
+    def association_matrix(self) -> Floats:
+        """γ: (draws, associations), in the model's order."""
+        return np.array(list(self.associations.values())).reshape(-1, self.draws).T
 
     @property
     def covariance(self) -> Floats:
