@@ -1,0 +1,318 @@
+"""Two-step fits: summarise each subject's readings, then treat the summaries as exact.
+
+Every function takes the joint `Model` that it stands in for, and adjusts the hazard for the same
+covariates: by default, for all of the cohort's. The predictors are each subject's intercept, slope
+and log variance, so coefficients have a joint model's names and scale.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from workbench.analysis.regression import REGRESSIONS, Estimates, Regression, hazard_regression
+from workbench.analysis.variability import (
+    ESTIMATORS,
+    bayes_effects,
+    fit_marker,
+    variability,
+    variances_differ,
+)
+from workbench.arrays import Booleans
+from workbench.data.cohort import Cohort, FlowStep
+from workbench.data.lines import subject_lines
+from workbench.errors import InputError
+from workbench.fitting.doubts import MIN_EVENTS_PER_COEFFICIENT
+from workbench.fitting.result import INTERVAL, Fit
+from workbench.model.estimable import collinear_terms
+from workbench.model.formulas import Encoder
+from workbench.model.names import label
+from workbench.model.spec import Model, require_choice
+
+GAMMA_3 = "association[log_variance]"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TwoStepFit:
+    """A survival regression on per-subject summaries. It reads like a `Fit`.
+
+    Attributes:
+        effects: The predictors of the subjects who were used, by id.
+        left_out: The reason for each subject who was not, by id.
+        flow: The cohort's flow table, continued by this method's exclusions.
+        looks_ahead: Whether a subject's predictors use readings from after they became at risk.
+        unidentified: The parameters that these data cannot determine, each with the reason.
+    """
+
+    method: str
+    regression: Regression
+    estimates: pd.Series
+    covariance: pd.DataFrame
+    effects: pd.DataFrame
+    events: int
+    left_out: pd.Series
+    flow: tuple[FlowStep, ...]
+    looks_ahead: bool
+    unidentified: dict[str, str]
+
+    converged = True  # A regression that does not converge raises InputError instead.
+
+    @property
+    def subjects(self) -> int:
+        return len(self.effects)
+
+    @property
+    def share_left_out(self) -> float:
+        return len(self.left_out) / (len(self.left_out) + self.subjects)
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.unidentified.values()))
+
+    def summary(self) -> pd.DataFrame:
+        """Estimate (`mean`), standard error (`sd`) and 95% Wald interval of each parameter."""
+        mean, sd = self.estimates.to_numpy(), np.sqrt(np.diag(self.covariance))
+        margins = ndtri(INTERVAL)[:, None] * sd
+        limits = mean + margins
+        shape = self.estimates.index == "weibull_shape"  # Positive, so taken on the log scale.
+        limits[:, shape] = mean[shape] * np.exp(margins[:, shape] / mean[shape])
+        table = {"mean": mean, "sd": sd, "lower": limits[0], "upper": limits[1]}
+        return pd.DataFrame(table, self.estimates.index)
+
+    def to_dict(self) -> dict[str, Any]:
+        summary = self.summary()
+        return {
+            "method": self.method,
+            "regression": self.regression,
+            "subjects": self.subjects,
+            "events": self.events,
+            "left_out": self.left_out.value_counts().to_dict(),
+            "looks_ahead": self.looks_ahead,
+            "warnings": list(self.warnings),
+            "unidentified": list(self.unidentified),
+            "parameters": summary.astype(object).where(summary.notna(), None).to_dict("index"),
+        }
+
+    def __repr__(self) -> str:
+        table = self.summary().rename_axis(None)
+        table[""] = ["not identified" * (name in self.unidentified) for name in table.index]
+        lines = [
+            f"{self.method}, {self.regression.capitalize()} regression: "
+            f"{self.subjects} subjects, {self.events} events",
+            *(f"Left out {n}: {reason}" for reason, n in self.left_out.value_counts().items()),
+            "",
+            table.to_string(float_format="{:#.4g}".format, na_rep=""),
+            *(f"Warning: {warning}" for warning in self.warnings),
+        ]
+        return "\n".join(lines)
+
+
+def two_step(
+    cohort: Cohort,
+    model: Model | None = None,
+    *,
+    estimator: str = "residual",
+    regression: Regression = "weibull",
+    min_visits: int = 3,
+    divisor: str = "n-1",
+    landmark: float | None = None,
+    marker_fit: Fit | None = None,
+) -> TwoStepFit:
+    """The paper's two-step fit: a line for each subject, then a survival regression.
+
+    Args:
+        estimator: One of `ESTIMATORS`. The predictor is 2 × its log, which is a log variance when
+            the estimator is an SD. The Bayes estimators also supply the intercept and slope.
+        regression: `weibull` or `cox`.
+        min_visits: Subjects with fewer readings are left out.
+        divisor: Of the residual variance: `n-1`, as in the paper, or `n-2`.
+        landmark: If given, only readings up to this time are used, for the subjects who are still
+            at risk then, and their follow-up counts from it.
+        marker_fit: For the Bayes estimators without a landmark: `fit_marker(cohort, model)`, if it
+            is already at hand.
+    """
+    require_choice("estimator", estimator, ESTIMATORS)
+    name, needed, needs_fit = ESTIMATORS[estimator]
+    method, reasons, start = f"Two-step ({name})", {}, 0.0
+    if landmark is not None:
+        if not 0 <= landmark < cohort.followup.max():
+            raise InputError(
+                "The landmark must lie between 0 and the longest follow-up, "
+                f"{cohort.followup.max():g}, but is {landmark:g}."
+            )
+        if marker_fit is not None:
+            raise InputError("A marker_fit knows the readings after the landmark. Leave it out.")
+        method, start = f"Landmark at {landmark:g} ({name})", landmark
+        cohort = cohort.keep_visits(cohort.time <= landmark, f"Readings up to time {landmark:g}")
+        reasons[f"No longer at risk at time {landmark:g}"] = cohort.followup <= landmark
+
+    lines = subject_lines(cohort)
+    needed = max(needed, min_visits)
+    reasons[f"Fewer than {needed} reading{'s' * (needed != 1)}"] = lines.visits < needed
+    if needs_fit:
+        effects = bayes_effects(cohort, estimator, marker_fit or fit_marker(cohort, model))
+    else:
+        effects = line_effects(cohort, estimator, divisor)
+        reasons["All readings at one time"] = lines.time_squares == 0
+        reasons[f"{name} is zero or undefined"] = effects["log_variance"].isna().to_numpy()
+
+    result = _regress(method, cohort, model, effects, reasons, regression, start)
+    doubts = result.unidentified
+    if not variances_differ(lines):
+        reason = (
+            "γ3 is not identified: these data do not show that subjects differ in variance, so "
+            "its value reflects noise and the number of visits."
+        )
+        doubts = {GAMMA_3: reason} | doubts
+    return replace(result, looks_ahead=landmark is None, unidentified=doubts)
+
+
+def regression_calibration(
+    cohort: Cohort,
+    model: Model | None = None,
+    *,
+    regression: Regression = "weibull",
+    marker_fit: Fit | None = None,
+) -> TwoStepFit:
+    """A two-step fit to everybody's empirical Bayes effects. Its intervals treat them as known."""
+    result = two_step(
+        cohort,
+        model,
+        estimator="empirical-bayes",
+        regression=regression,
+        min_visits=0,
+        marker_fit=marker_fit,
+    )
+    return replace(result, method="Regression calibration")
+
+
+def oracle(
+    cohort: Cohort,
+    effects: pd.DataFrame,
+    model: Model | None = None,
+    *,
+    regression: Regression = "weibull",
+) -> TwoStepFit:
+    """The same regression on the true effects, by id, which only a simulation knows."""
+    effects = effects.reindex(cohort.subjects.index)
+    reasons = {"No effects given": effects.isna().any(axis=1).to_numpy()}
+    return _regress("Oracle", cohort, model, effects, reasons, regression)
+
+
+def line_effects(cohort: Cohort, estimator: str = "residual", divisor: str = "n-1") -> pd.DataFrame:
+    """The first step: each subject's `intercept`, `slope` and `log_variance`, NaN if undefined."""
+    lines = subject_lines(cohort)
+    spread = variability(cohort, estimator, divisor=divisor)
+    has_line = np.where(lines.time_squares > 0, 1.0, np.nan)
+    effects = {
+        "intercept": lines.intercept * has_line,
+        "slope": lines.slope * has_line,
+        "log_variance": 2 * np.log(spread.where(spread > 0)),
+    }
+    return pd.DataFrame(effects, cohort.subjects.index)
+
+
+def _regress(
+    method: str,
+    cohort: Cohort,
+    model: Model | None,
+    effects: pd.DataFrame,
+    reasons: dict[str, Booleans],
+    regression: Regression,
+    start: float = 0.0,
+) -> TwoStepFit:
+    """The second step, for the subjects to whom none of `reasons` applies, at risk from `start`."""
+    require_choice("regression", regression, REGRESSIONS)
+    kept, left_out, flow = _exclude(cohort, reasons)
+    if not kept.any():
+        counts = "; ".join(f"{why}: {n}" for why, n in left_out.value_counts().items())
+        raise InputError(f"Nobody is left for this fit. {counts}.")
+    effects, event = effects[kept], cohort.event[kept]
+    predictors = _covariates(cohort, kept, model)
+    unidentified = {}
+    for effect in effects:
+        name, values = f"association[{effect}]", effects[effect].to_numpy()
+        if np.ptp(values) > 1e-9 * np.abs(values).max():
+            predictors[name] = values
+        else:
+            unidentified[name] = (
+                f"{label(name).symbol} is not identified: everybody has the same "
+                f"{effect.replace('_', ' ')}."
+            )
+    names = list(predictors)
+    shown = [*names, *unidentified]
+    matrix = _estimable_matrix(predictors, int(event.sum()))
+    found = hazard_regression(cohort.followup[kept] - start, event, matrix, regression)
+    if regression == "weibull":
+        baseline = ["hazard[Intercept]", "weibull_shape"]
+        names, shown = names + baseline, baseline[::-1] + shown
+    unidentified |= _infinite(found, names)
+    finite = ~found.infinite
+    index, order = pd.Index(names)[finite], pd.Index(shown, name="parameter")
+    covariance = pd.DataFrame(found.covariance[finite][:, finite], index, index)
+    return TwoStepFit(
+        method=method,
+        regression=regression,
+        estimates=pd.Series(found.values[finite], index).reindex(order),
+        covariance=covariance.reindex(index=order, columns=order),
+        effects=effects,
+        events=int(event.sum()),
+        left_out=left_out,
+        flow=flow,
+        looks_ahead=False,
+        unidentified=unidentified,
+    )
+
+
+def _exclude(
+    cohort: Cohort, reasons: dict[str, Booleans]
+) -> tuple[Booleans, pd.Series, tuple[FlowStep, ...]]:
+    """Who is kept, the first reason that applies to each of the others, and the flow table."""
+    kept, why = np.ones(len(cohort), bool), np.full(len(cohort), "", object)
+    flow = list(cohort.flow)
+    for reason, applies in reasons.items():
+        if (leaving := kept & applies).any():
+            why[leaving] = reason
+            kept &= ~leaving
+            readings = int(cohort.visit_counts[kept].sum())
+            flow.append(FlowStep(f"Left out: {reason}", int(kept.sum()), readings))
+    return kept, pd.Series(why[~kept], cohort.subjects.index[~kept], name="reason"), tuple(flow)
+
+
+def _covariates(cohort: Cohort, kept: Booleans, model: Model | None) -> dict[str, np.ndarray]:
+    """The hazard's covariate columns, by parameter name, for the levels that `kept` still has."""
+    model = model or Model(covariates=cohort.covariates)
+    table = cohort.subjects.loc[kept, list(cohort.covariates)]
+    for name in table.select_dtypes("category"):
+        table[name] = table[name].cat.remove_unused_categories()
+    encoder = Encoder.learn(model.hazard_formula, table, cohort.time_name, model.covariates)
+    columns = zip(encoder.names[1:], encoder(table).T[1:], strict=True)
+    return {f"hazard[{name}]": column for name, column in columns}
+
+
+def _estimable_matrix(predictors: dict[str, np.ndarray], events: int) -> np.ndarray:
+    if not predictors:
+        raise InputError("No predictor differs between subjects, so there is nothing to estimate.")
+    if events < (needed := MIN_EVENTS_PER_COEFFICIENT * len(predictors)):
+        raise InputError(
+            f"The subjects that this fit can use have {events} event{'s' * (events != 1)}. "
+            f"Its {len(predictors)} coefficients need at least {needed}."
+        )
+    matrix = np.column_stack(list(predictors.values()))
+    with_intercept = np.column_stack([np.ones(len(matrix)), matrix])
+    if faults := collinear_terms(with_intercept, ("Intercept", *predictors), "hazard"):
+        raise InputError("\n".join(faults))
+    return matrix
+
+
+def _infinite(found: Estimates, names: list[str]) -> dict[str, str]:
+    return {
+        name: (
+            f"{label(name).symbol} is not identified: its estimate grows without limit, as happens "
+            "when a predictor separates the subjects with events from the others."
+        )
+        for name, infinite in zip(names, found.infinite, strict=True)
+        if infinite
+    }

@@ -1,0 +1,136 @@
+"""Repeat a random experiment: here, on all cores, or on a Dask cluster, with the same results."""
+
+import warnings
+from collections.abc import Callable, Generator, Iterable
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TypedDict, Unpack
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from workbench.errors import InputError
+from workbench.fitting.engine import Progress, no_progress
+from workbench.studies.checkpoint import Checkpoint
+
+MAX_REPLICATES = 100_000
+
+type _Finished = Generator[tuple[int, pd.DataFrame]]
+
+
+class RunOptions(TypedDict, total=False):
+    """Where a study runs. None of these changes its results."""
+
+    workers: int | None
+    """How many processes: by default one a core. With 1, the work stays in the calling thread."""
+    cluster: str | None
+    """The address of a Dask scheduler, whose workers have the workbench installed."""
+    checkpoint: Path | str | None
+    """A file that keeps each finished replicate, and from which the study resumes."""
+
+
+@dataclass(frozen=True)
+class Study:
+    """An experiment that can be repeated.
+
+    Attributes:
+        name: Says what is simulated and fitted. A checkpoint resumes only the same name and seed.
+        experiment: Turns a seed into a table of numbers and text. Any function will do, also one
+            defined in a notebook or a script.
+    """
+
+    name: str
+    experiment: Callable[[int], pd.DataFrame]
+
+    def replicate(self, number: int, seed: int = 0) -> pd.DataFrame:
+        """One replicate's rows, with its number in the column `replicate`."""
+        own_seed = int(np.random.SeedSequence([seed, number]).generate_state(1)[0])
+        return self.experiment(own_seed).assign(replicate=number)
+
+    def stream(
+        self, replicates: int, seed: int = 0, **options: Unpack[RunOptions]
+    ) -> Generator[pd.DataFrame]:
+        """Each replicate's rows as it finishes. Close the generator to cancel the rest."""
+        if not 1 <= replicates <= MAX_REPLICATES:
+            raise InputError(f"replicates must be from 1 to {MAX_REPLICATES:,}, not {replicates}.")
+        if seed < 0:
+            raise InputError(f"The seed must not be negative, but is {seed}.")
+        path = options.get("checkpoint")
+        checkpoint = None if path is None else Checkpoint(Path(path), self.name, seed)
+        done = checkpoint.resume() if checkpoint else {}
+        yield from (rows for number, rows in done.items() if number < replicates)
+
+        task = partial(_run_one, self, seed)
+        numbers = [number for number in range(replicates) if number not in done]
+        if address := options.get("cluster"):
+            finished = _on_cluster(task, numbers, address)
+        else:
+            finished = _on_this_machine(task, numbers, options.get("workers"))
+        with closing(finished):
+            for number, rows in finished:
+                if checkpoint:
+                    checkpoint.add(number, rows)
+                yield rows
+
+    def run(
+        self,
+        replicates: int,
+        seed: int = 0,
+        *,
+        progress: Progress = no_progress,
+        **options: Unpack[RunOptions],
+    ) -> pd.DataFrame:
+        """All replicates' rows, in order. Raise from `progress` to cancel."""
+        tables = []
+        with closing(self.stream(replicates, seed, **options)) as stream:
+            for rows in stream:
+                tables.append(rows)
+                progress(len(tables) / replicates)
+        return combine(tables)
+
+
+def combine(tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    """Replicates' rows as one table, whatever the order in which they finished."""
+    return pd.concat(tables).sort_values("replicate", kind="stable", ignore_index=True)
+
+
+def _run_one(study: Study, seed: int, number: int) -> tuple[int, pd.DataFrame]:
+    # With more threads, BLAS adds in another order, and the last digits depend on the machine.
+    with threadpool_limits(1):
+        return number, study.replicate(number, seed)
+
+
+def _on_this_machine(task: Callable, numbers: list[int], workers: int | None) -> _Finished:
+    # joblib's processes do not re-run the caller's script, so that needs no __main__ guard.
+    from joblib import Parallel, cpu_count, delayed
+
+    if workers is not None and workers < 1:
+        raise InputError(f"workers must be at least 1, but is {workers}.")
+    processes = max(1, min(workers or cpu_count(), len(numbers)))
+    pool = Parallel(processes, return_as="generator_unordered", batch_size=1, max_nbytes=None)
+    results = pool(delayed(task)(number) for number in numbers)
+    try:
+        for result in results:  # noqa: UP028 - `yield from` would close it outside the filter.
+            yield result
+    finally:
+        with warnings.catch_warnings(action="ignore"):  # joblib warns of cancelled work.
+            results.close()
+
+
+def _on_cluster(task: Callable, numbers: list[int], address: str) -> _Finished:
+    try:
+        from distributed import Client, as_completed
+    except ImportError as error:
+        raise InputError(
+            "A cluster needs Dask: pip install 'joint-model-workbench[dask]'."
+        ) from error
+    try:
+        client = Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {address!r}: {error}") from error
+    with client:
+        for future in as_completed(client.map(task, numbers, pure=False), loop=client.loop):
+            yield future.result()
