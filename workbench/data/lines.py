@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from workbench.arrays import Floats, Integers
+from workbench.arrays import Booleans, Floats, Integers
 from workbench.data.cohort import Cohort
 
 
@@ -22,6 +22,17 @@ class SubjectLines(NamedTuple):
     @property
     def intercept(self) -> Floats:
         return self.mean_marker - self.slope * self.mean_time
+
+    @property
+    def freedom(self) -> Integers:
+        """The residuals' degrees of freedom."""
+        return np.maximum(self.visits - 1 - (self.time_squares > 0), 0)
+
+    @property
+    def is_exact(self) -> Booleans:
+        """Whether the readings could scatter around the line, and do not: all equal, say."""
+        rounding = 1e-24 * (self.visits * self.mean_marker**2 + self.slope**2 * self.time_squares)
+        return (self.freedom > 0) & (self.residual_squares <= rounding)
 
 
 def subject_lines(cohort: Cohort) -> SubjectLines:

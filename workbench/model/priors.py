@@ -17,6 +17,12 @@ type Value = Any
 LKJ_CONCENTRATION = 2.0
 """Of the LKJ prior on correlation matrices, in every prior set."""
 
+EXACT_LINE_VARIANCE = 1e-4
+"""Readings exactly on a line (all equal, say) are taken to scatter by this share of exp(μ_V).
+
+They are an effect of rounding. Taken at their word, they make the posterior of σ_V² improper.
+"""
+
 
 class Normal(NamedTuple):
     mean: Value

@@ -1,0 +1,485 @@
+"""The compiled mathematics of the `integrated` engine: one subject's integral over their effects.
+
+Write log V = μ + σ z with z standard normal. Given z everything else is Gaussian:
+
+- A subject's readings reduce to a residual sum of squares and two coordinates r along their own
+  least-squares line, with r ~ N(e z, K + V I). Here K comes from the covariance of the intercept
+  and slope given z, and e from their correlation with z.
+- Given r too, the log cumulative hazard at the end of follow-up is x ~ N(m, s²), and the outcome
+  contributes the survival factor E exp(δx - e^x), which is tabulated.
+
+That leaves z, which is integrated on nodes centred and scaled for each subject.
+
+Subjects come in blocks of `LANES`, each field a contiguous row of one flat array, so that the
+loops over subjects compile to vector instructions. For that, exp and log are polynomials.
+Everything compiled is in this file, because numba's cache misses edits to other files.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numba import njit, types
+from numba.extending import intrinsic
+
+from workbench.arrays import Floats
+
+LANES = 32
+
+NO_HAZARD = -1000.0
+"""Where the hazard's predictor starts, so that the zeros that pad a block have likelihood 1."""
+
+# Rows of a block of subjects. The line coordinates of (level, trend) are
+# (ROOT_N × level + ROOT_N_TIME × trend, ROOT_TIME_SQUARES × trend).
+SUBJECT_ROWS = 10
+(
+    VISITS,
+    ROOT_N,
+    ROOT_N_TIME,
+    ROOT_TIME_SQUARES,
+    SQUARES,
+    SQUARES_PER_TYPICAL_VARIANCE,
+    ROUGH_LOG_VARIANCE,
+    ROUGH_PRECISION,
+    EVENT,
+    CONSTANT,
+) = range(0, SUBJECT_ROWS * LANES, LANES)
+
+# Columns of a parameter draw. D is the covariance of intercept and slope given z, and C is their
+# covariance with z. The coefficients of the three linear predictors follow.
+MU, SIGMA, D11, D12, D22, C1, C2, GAMMA1, GAMMA2, GAMMA3, LOG_SHAPE, COEFFICIENTS = range(12)
+
+# Rows of the workspace. H is the covariance of r with x.
+_WORK_ROWS = 23
+_R1, _R2, _ETA, _K11, _K12, _K22, _E1, _E2, _H1, _H2, _SQUARES = range(0, 11 * LANES, LANES)
+_CENTRE, _WIDTH, _STEP, _Z, _M, _S, _SHRINK = range(11 * LANES, 18 * LANES, LANES)
+_EXPONENT, _FACTOR, _REFERENCE, _TOTAL, _RESULT = range(18 * LANES, _WORK_ROWS * LANES, LANES)
+
+# The table's axes are s / (1 + s) and m / (1 + s), along which its values bend gently.
+_TABLE_ROWS = 256
+_TABLE_LOW, _TABLE_HIGH, _TABLE_STEPS = -16, 6, 8
+_TABLE_COLUMNS = (_TABLE_HIGH - _TABLE_LOW) * _TABLE_STEPS + 3
+
+_DRAW_GRID = 15
+
+# Reassociation stays off: it would undo the rounding in `_exp`.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract", "nsz", "arcp"}}
+_entry = njit(cache=True, nogil=True, **_OPTIONS)
+_step = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, **_OPTIONS)
+
+
+@_entry
+def log_likelihoods(
+    subjects: Floats,
+    predictors: Floats,
+    draws: Floats,
+    nodes: Floats,
+    log_weights: Floats,
+    table: Floats,
+    out: Floats,
+) -> None:
+    """Add each subject's log marginal likelihood to `out`.
+
+    Args:
+        subjects: (blocks, SUBJECT_ROWS × LANES).
+        predictors: (blocks, terms × LANES): the columns of the three linear predictors.
+        draws: (draws, COEFFICIENTS + terms + 2), which ends with the first two predictors' sizes.
+        nodes, log_weights: A rule for ∫ f(z) dz near the standard normal, central node first.
+        table: From `survival_table`.
+        out: (draws, blocks × LANES), or (draws, LANES) to sum over the blocks.
+    """
+    work = np.empty(_WORK_ROWS * LANES)
+    stride = LANES if out.shape[1] > LANES else 0
+    for block in range(len(subjects)):
+        subject, predictor = subjects[block], predictors[block]
+        for draw in range(len(draws)):
+            theta = draws[draw]
+            _prepare(work, subject, predictor, theta)
+            for node in range(len(nodes)):
+                for i in range(LANES):
+                    work[_Z + i] = work[_CENTRE + i] + work[_WIDTH + i] * nodes[node]
+                _integrand(work, subject, theta, table)
+                _accumulate(work, log_weights[node], node == 0)
+            log_shape = theta[LOG_SHAPE]
+            for i in range(LANES):
+                work[_RESULT + i] = (
+                    work[_REFERENCE + i]
+                    + _log(work[_TOTAL + i] * work[_WIDTH + i])
+                    + subject[CONSTANT + i]
+                    + subject[EVENT + i] * log_shape
+                )
+            for i in range(LANES):
+                out[draw, block * stride + i] += work[_RESULT + i]
+
+
+@_entry
+def draw_effects(
+    subjects: Floats,
+    predictors: Floats,
+    draws: Floats,
+    table: Floats,
+    rng: np.random.Generator,
+    out: Floats,
+) -> None:
+    """Fill `out` (draws, subjects, 3) with intercept, slope and log variance from their posterior.
+
+    z is picked from an evenly spaced grid with a random shift. The trapezoid rule's total hardly
+    depends on the shift, so the pick is a draw from the continuous density.
+    """
+    work = np.empty(_WORK_ROWS * LANES)
+    shift, chance = np.empty(LANES), np.empty(LANES)
+    cumulative = np.empty((_DRAW_GRID, LANES))
+    for block in range(len(subjects)):
+        subject, predictor = subjects[block], predictors[block]
+        lanes = min(LANES, out.shape[1] - block * LANES)
+        for draw in range(len(draws)):
+            theta = draws[draw]
+            _prepare(work, subject, predictor, theta)
+            for i in range(LANES):
+                shift[i], chance[i] = rng.random() - 0.5, rng.random()
+            for node in range(_DRAW_GRID):
+                for i in range(LANES):
+                    work[_Z + i] = _grid_point(work, i, node, shift[i])
+                _integrand(work, subject, theta, table)
+                _accumulate(work, 0.0, node == 0)
+                for i in range(LANES):
+                    cumulative[node, i] = work[_TOTAL + i]
+            for i in range(lanes):
+                node = 0
+                while cumulative[node, i] < chance[i] * work[_TOTAL + i]:
+                    node += 1
+                z = _grid_point(work, i, node, shift[i])
+                intercept, slope = _draw_line(work, subject, theta, i, z, rng)
+                out[draw, block * LANES + i, 0] = intercept
+                out[draw, block * LANES + i, 1] = slope
+                out[draw, block * LANES + i, 2] = theta[MU] + theta[SIGMA] * z
+
+
+@_entry
+def survival_table() -> Floats:
+    """log E exp(δx - e^x) + δ log(1 + s) for x ~ N(m, s²), flat over δ, s and m.
+
+    The entries are coefficients of a quadratic B-spline along m, and plain values along s.
+    """
+    table = np.empty(2 * _TABLE_ROWS * _TABLE_COLUMNS)
+    values = np.empty(_TABLE_COLUMNS + 2)
+    for row in range(2 * _TABLE_ROWS):
+        event, position = float(row // _TABLE_ROWS), row % _TABLE_ROWS
+        s = position / (_TABLE_ROWS - position)
+        for column in range(len(values)):
+            m = (_TABLE_LOW + (column - 2) / _TABLE_STEPS) * (1 + s)
+            values[column] = _exact_survival_factor(m, s, event) + event * math.log1p(s)
+        for column in range(_TABLE_COLUMNS):
+            bend = values[column] - 2 * values[column + 1] + values[column + 2]
+            table[row * _TABLE_COLUMNS + column] = values[column + 1] - bend / 8
+    return table
+
+
+@_step
+def _prepare(work: Floats, subject: Floats, predictor: Floats, theta: Floats) -> None:
+    """Compute all that does not depend on z, and where z's posterior lies."""
+    first, second = int(theta[-2]), int(theta[-1])
+    for i in range(LANES):
+        work[_R1 + i], work[_R2 + i], work[_ETA + i] = 0.0, 0.0, NO_HAZARD
+    for term in range(len(predictor) // LANES):
+        row = _R1 if term < first else _R2 if term < first + second else _ETA
+        coefficient = theta[COEFFICIENTS + term]
+        for i in range(LANES):
+            work[np.uintp(row + i)] += coefficient * predictor[np.uintp(term * LANES + i)]
+
+    d11, d12, d22, c1, c2 = theta[D11], theta[D12], theta[D22], theta[C1], theta[C2]
+    with_x1, with_x2, _, _ = _hazard_moments(theta)
+    mu, sigma = theta[MU], theta[SIGMA]
+    typical_variance = _exp(mu)
+    for i in range(LANES):
+        a, b, c = subject[ROOT_N + i], subject[ROOT_N_TIME + i], subject[ROOT_TIME_SQUARES + i]
+        work[_K11 + i] = a * a * d11 + 2 * a * b * d12 + b * b * d22
+        work[_K12 + i] = c * (a * d12 + b * d22)
+        work[_K22 + i] = c * c * d22
+        work[_E1 + i], work[_E2 + i] = a * c1 + b * c2, c * c2
+        work[_H1 + i], work[_H2 + i] = a * with_x1 + b * with_x2, c * with_x2
+        work[_SQUARES + i] = (
+            subject[SQUARES + i] + subject[SQUARES_PER_TYPICAL_VARIANCE + i] * typical_variance
+        )
+        pull = subject[ROUGH_PRECISION + i] * sigma
+        start = pull * (subject[ROUGH_LOG_VARIANCE + i] - mu) / (1 + pull * sigma)
+        work[_CENTRE + i] = max(start, -4.0)
+        work[_WIDTH + i] = 1.0
+    for _ in range(40 if sigma > 0 else 0):
+        if _newton_step(work, subject, theta):
+            break
+
+
+@_step
+def _hazard_moments(theta: Floats) -> tuple[float, float, float, float]:
+    """Before any reading: x's covariance with intercept and slope, its variance, and dx/dz."""
+    gamma1, gamma2 = theta[GAMMA1], theta[GAMMA2]
+    with_x1 = theta[D11] * gamma1 + theta[D12] * gamma2
+    with_x2 = theta[D12] * gamma1 + theta[D22] * gamma2
+    per_z = theta[GAMMA3] * theta[SIGMA] + gamma1 * theta[C1] + gamma2 * theta[C2]
+    return with_x1, with_x2, gamma1 * with_x1 + gamma2 * with_x2, per_z
+
+
+@_step
+def _given_z(work: Floats, i: int, z: float, log_variance: float) -> tuple[float, ...]:
+    """V, 1/V, det P, P = (K + V I)⁻¹ as (p11, p12, p22), and the residuals r - e z."""
+    variance = _exp(min(max(log_variance, -100.0), 100.0))
+    k11, k12, k22 = work[_K11 + i], work[_K12 + i], work[_K22 + i]
+    determinant = max(k11 * k22 - k12 * k12, 0.0) + variance * (k11 + k22 + variance)
+    both = 1 / (variance * determinant)
+    inverse = both * variance
+    return (
+        variance,
+        both * determinant,
+        inverse,
+        (k22 + variance) * inverse,
+        -k12 * inverse,
+        (k11 + variance) * inverse,
+        work[_R1 + i] - work[_E1 + i] * z,
+        work[_R2 + i] - work[_E2 + i] * z,
+    )
+
+
+@_step
+def _newton_step(work: Floats, subject: Floats, theta: Floats) -> bool:
+    """Move each subject's nodes towards the mode of z. True when all are close enough.
+
+    The outcome enters through a rough stand-in for the survival factor. It only places the nodes.
+    """
+    mu, sigma = theta[MU], theta[SIGMA]
+    _, _, x_variance, x_per_z = _hazard_moments(theta)
+    longest = 2 / max(sigma, 1.0)
+    for i in range(LANES):
+        z = work[_CENTRE + i]
+        v, precision, _, p11, p12, p22, r1, r2 = _given_z(work, i, z, mu + sigma * z)
+        e1, e2, h1, h2 = work[_E1 + i], work[_E2 + i], work[_H1 + i], work[_H2 + i]
+        a1, a2 = p11 * r1 + p12 * r2, p12 * r1 + p22 * r2
+        pe1, pe2 = p11 * e1 + p12 * e2, p12 * e1 + p22 * e2
+
+        squares = work[_SQUARES + i] * precision
+        misfit = v * (a1 * a1 + a2 * a2 - p11 - p22)
+        gradient = 0.5 * sigma * (squares - subject[VISITS + i] + 2 + misfit) + e1 * a1 + e2 * a2
+        trace = p11 * p11 + 2 * p12 * p12 + p22 * p22
+        spread = v * v * (2 * _quadratic(p11, p12, p22, a1, a2) - trace)
+        curvature = 0.5 * sigma * sigma * (squares - misfit + spread)
+        curvature += e1 * pe1 + e2 * pe2 + 2 * sigma * v * (pe1 * a1 + pe2 * a2)
+
+        frailty = max(x_variance - _quadratic(p11, p12, p22, h1, h2), 0.0)
+        damping = 1 / math.sqrt(1 + 0.7 * frailty)
+        x = work[_ETA + i] + x_per_z * z + h1 * a1 + h2 * a2
+        hazard = _exp(min(x * damping, 4.0))
+        slope = (x_per_z - h1 * pe1 - h2 * pe2) * damping
+        gradient += (subject[EVENT + i] - hazard) * slope - z
+        curvature = max(curvature + hazard * slope * slope + 1, 0.6)
+
+        width = 1 / math.sqrt(curvature)
+        work[_STEP + i] = abs(gradient) * width
+        work[_CENTRE + i] = z + min(max(gradient * width * width, -longest), longest)
+        work[_WIDTH + i] = width
+    unsettled = 0
+    for i in range(LANES):
+        unsettled += work[_STEP + i] > 0.6
+    return unsettled == 0
+
+
+@_step
+def _integrand(work: Floats, subject: Floats, theta: Floats, table: Floats) -> None:
+    """The joint density of z and the subject's data, as FACTOR × exp(EXPONENT)."""
+    mu, sigma = theta[MU], theta[SIGMA]
+    _, _, x_variance, x_per_z = _hazard_moments(theta)
+    for i in range(LANES):
+        z = work[_Z + i]
+        log_variance = mu + sigma * z
+        _, precision, inverse, p11, p12, p22, r1, r2 = _given_z(work, i, z, log_variance)
+        h1, h2 = work[_H1 + i], work[_H2 + i]
+        a1, a2 = p11 * r1 + p12 * r2, p12 * r1 + p22 * r2
+        s = math.sqrt(max(x_variance - _quadratic(p11, p12, p22, h1, h2), 0.0))
+        shrink = 1 / (1 + s)
+        work[_M + i] = work[_ETA + i] + x_per_z * z + h1 * a1 + h2 * a2
+        work[_S + i], work[_SHRINK + i] = s, shrink
+        work[_FACTOR + i] = math.sqrt(inverse) * (1 + subject[EVENT + i] * (shrink - 1))
+        work[_EXPONENT + i] = -0.5 * (
+            z * z
+            + (subject[VISITS + i] - 2) * log_variance
+            + work[_SQUARES + i] * precision
+            + (r1 * a1 + r2 * a2)
+        )
+
+    beyond = 0
+    for i in range(LANES):
+        shrink, event = work[_SHRINK + i], subject[EVENT + i]
+        u = work[_M + i] * shrink
+        outside = (u > _TABLE_HIGH) | ((u < _TABLE_LOW) & (event > 0))
+        beyond += outside
+        work[_STEP + i] = outside
+        work[_EXPONENT + i] += (1 - outside) * _look_up(table, u, 1 - shrink, event)
+    for i in range(LANES if beyond else 0):
+        if work[_STEP + i]:  # So far out that Laplace's approximation is close.
+            s, event = work[_S + i], subject[EVENT + i]
+            _, peak, curvature = _survival_peak(work[_M + i], s, event)
+            work[_EXPONENT + i] += peak - 0.5 * math.log(curvature) + event * math.log1p(s)
+
+
+@_step
+def _look_up(table: Floats, u: float, w: float, event: float) -> float:
+    # Written so that a NaN lands inside the table.
+    column = (u - _TABLE_LOW) * _TABLE_STEPS + 0.5
+    column = column if column > 0.0 else 0.0
+    column = column if column < _TABLE_COLUMNS - 2.25 else _TABLE_COLUMNS - 2.25
+    row = w * _TABLE_ROWS
+    row = row if row < _TABLE_ROWS - 1.001 else _TABLE_ROWS - 1.001
+    left, top = np.floor(column), np.floor(row)
+    across, down = column - left, row - top
+    at = np.uint32(np.int32((event * _TABLE_ROWS + top) * _TABLE_COLUMNS + left))
+    first, last = 0.5 * (1 - across) ** 2, 0.5 * across**2
+    middle = 1 - first - last
+    upper = first * table[at] + middle * table[at + 1] + last * table[at + 2]
+    below = at + _TABLE_COLUMNS
+    lower = first * table[below] + middle * table[below + 1] + last * table[below + 2]
+    return upper + down * (lower - upper)
+
+
+@_step
+def _accumulate(work: Floats, log_weight: float, first: bool) -> None:
+    """Add the integrand to TOTAL, which is in units of exp(REFERENCE)."""
+    if first:
+        for i in range(LANES):
+            work[_REFERENCE + i], work[_TOTAL + i] = work[_EXPONENT + i], 0.0
+    for i in range(LANES):
+        excess = min(work[_EXPONENT + i] - work[_REFERENCE + i] + log_weight, 300.0)
+        work[_TOTAL + i] += work[_FACTOR + i] * _exp(excess)
+
+
+@_step
+def _grid_point(work: Floats, i: int, node: int, shift: float) -> float:
+    """Grid points in the order 0, 1, -1, 2, -2, ..., one posterior SD apart."""
+    position = (node + 1) // 2 * (1 if node % 2 else -1)
+    return work[_CENTRE + i] + work[_WIDTH + i] * (position + shift)
+
+
+@_step
+def _draw_line(
+    work: Floats, subject: Floats, theta: Floats, i: int, z: float, rng: np.random.Generator
+) -> tuple[float, float]:
+    """Intercept and slope given z: a prior draw, corrected for the readings and the outcome."""
+    variance, _, _, p11, p12, p22, r1, r2 = _given_z(work, i, z, theta[MU] + theta[SIGMA] * z)
+    a, b, c = subject[ROOT_N + i], subject[ROOT_N_TIME + i], subject[ROOT_TIME_SQUARES + i]
+    d11, d12, d22 = theta[D11], theta[D12], theta[D22]
+    h1, h2 = work[_H1 + i], work[_H2 + i]
+    with_x1, with_x2, x_variance, x_per_z = _hazard_moments(theta)
+    # The gain G turns a surprise in r into a change of (intercept, slope).
+    cross11, cross21, cross12, cross22 = a * d11 + b * d12, a * d12 + b * d22, c * d12, c * d22
+    g11, g12 = cross11 * p11 + cross12 * p12, cross11 * p12 + cross12 * p22
+    g21, g22 = cross21 * p11 + cross22 * p12, cross21 * p12 + cross22 * p22
+
+    intercept = math.sqrt(d11) * rng.standard_normal()
+    regression = d12 / d11 if d11 > 0 else 0.0
+    slope = regression * intercept
+    slope += math.sqrt(max(d22 - regression * d12, 0.0)) * rng.standard_normal()
+    surprise1 = r1 - a * intercept - b * slope - math.sqrt(variance) * rng.standard_normal()
+    surprise2 = r2 - c * slope - math.sqrt(variance) * rng.standard_normal()
+    intercept += g11 * surprise1 + g12 * surprise2
+    slope += g21 * surprise1 + g22 * surprise2
+
+    frailty = x_variance - _quadratic(p11, p12, p22, h1, h2)
+    if frailty > 1e-12:
+        base = work[_ETA + i] + x_per_z * z
+        m = base + h1 * (p11 * r1 + p12 * r2) + h2 * (p12 * r1 + p22 * r2)
+        x = _draw_log_hazard(m, math.sqrt(frailty), subject[EVENT + i], rng)
+        gap = (x - base - theta[GAMMA1] * intercept - theta[GAMMA2] * slope) / frailty
+        intercept += (with_x1 - g11 * h1 - g12 * h2) * gap
+        slope += (with_x2 - g21 * h1 - g22 * h2) * gap
+    return intercept + theta[C1] * z, slope + theta[C2] * z
+
+
+@_step
+def _draw_log_hazard(m: float, s: float, event: float, rng: np.random.Generator) -> float:
+    """x ∝ N(x; m, s²) exp(δx - e^x), by rejection under the tangent of e^x at the mode."""
+    mode, _, curvature = _survival_peak(m, s, event)
+    hazard = (curvature - 1) / (s * s)
+    while True:
+        step = s * rng.standard_normal()
+        if not hazard * (_exp(min(step, 700.0)) - 1 - step) > rng.standard_exponential():
+            return mode + step
+
+
+@_step
+def _survival_peak(m: float, s: float, event: float) -> tuple[float, float, float]:
+    """The mode of δx - e^x - (x - m)²/2s², the value there, and s² times the curvature there."""
+    variance = s * s + 1e-100
+    # The mode lies w below m + δs², where w e^w = s² exp(m + δs²): Lambert's W.
+    target = _log(variance) + m + event * variance
+    log_w = _log(target) if target > 1 else target - 0.5 * _exp(target)
+    w = _exp(log_w)
+    for _ in range(20):
+        step = (log_w + w - target) / (1 + w)
+        log_w -= step
+        w = _exp(log_w)
+        if not abs(step) > 1e-4:
+            break
+    mode = m + event * variance - w
+    pull = event * variance - w
+    return mode, event * mode - (w + 0.5 * pull * pull) / variance, 1 + w
+
+
+@_step
+def _exact_survival_factor(m: float, s: float, event: float) -> float:
+    """log E exp(δx - e^x) by the trapezoid rule, outwards from the mode until nothing is left."""
+    _, peak, curvature = _survival_peak(m, s, event)
+    if s == 0:
+        return peak
+    hazard = (curvature - 1) / (s * s)
+    spacing = min(0.8 * s / math.sqrt(curvature), 0.6)
+    total = 1.0
+    for direction in (-spacing, spacing):
+        step, term = 0.0, 1.0
+        while term > 1e-8:
+            step += direction
+            term = _exp(-0.5 * (step / s) ** 2 - hazard * (_exp(min(step, 700.0)) - 1 - step))
+            total += term
+    return peak + math.log(total * spacing / (s * math.sqrt(2 * math.pi)))
+
+
+@_step
+def _quadratic(p11: float, p12: float, p22: float, first: float, second: float) -> float:
+    return p11 * first * first + 2 * p12 * first * second + p22 * second * second
+
+
+@intrinsic
+def _reinterpret(context: Any, value: Any) -> Any:
+    """The bits of a float as an integer, or the reverse."""
+    target = types.int64 if value == types.float64 else types.float64
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], context.get_value_type(target))
+
+    return target(value), generate
+
+
+_ROUNDER = 1.5 * 2.0**52  # Adding it rounds to an integer, and leaves that in the low bits.
+_ROUNDER_BITS = int(np.float64(_ROUNDER).view(np.int64))
+_ROOT_HALF_BITS = int(np.sqrt(0.5).view(np.int64))
+_LOG_2 = math.log(2)
+
+
+@_step
+def _exp(x: float) -> float:
+    """e^x to a relative 3e-10, for x up to 700."""
+    x = max(x, -700.0)
+    rounded = x * (1 / _LOG_2) + _ROUNDER
+    r = x - (rounded - _ROUNDER) * _LOG_2
+    r2 = r * r
+    low = (1 + r) + r2 * (1 / 2 + r * (1 / 6))
+    high = (1 / 24 + r * (1 / 120)) + r2 * (1 / 720 + r * (1 / 5040) + r2 * (1 / 40320))
+    return (low + r2 * r2 * high) * _reinterpret((_reinterpret(rounded) + 1023) << 52)
+
+
+@_step
+def _log(x: float) -> float:
+    """log x to 1e-10, for positive x."""
+    exponent = (_reinterpret(x) - _ROOT_HALF_BITS) >> 52
+    mantissa = _reinterpret(_reinterpret(x) - (exponent << 52))
+    r = (mantissa - 1) / (mantissa + 1)
+    r2 = r * r
+    series = 2 + r2 * (2 / 3 + r2 * (2 / 5 + r2 * (2 / 7 + r2 * (2 / 9 + r2 * (2 / 11)))))
+    return r * series + (_reinterpret(exponent + _ROUNDER_BITS) - _ROUNDER) * _LOG_2
