@@ -11,7 +11,8 @@ Write log V = μ + σ z with z standard normal. Given z everything else is Gauss
 That leaves z, which is integrated on nodes centred and scaled for each subject.
 
 Subjects come in blocks of `LANES`, each field a contiguous row of one flat array, so that the
-loops over subjects compile to vector instructions. For that, exp and log are polynomials.
+loops over subjects compile to vector instructions. For that, exp and log are polynomials, and
+each loop is kept short: the processor overlaps the rounds of a short loop, but not of a long one.
 Everything compiled is in this file, because numba's cache misses edits to other files.
 """
 
@@ -50,15 +51,18 @@ SUBJECT_ROWS = 10
 MU, SIGMA, D11, D12, D22, C1, C2, GAMMA1, GAMMA2, GAMMA3, LOG_SHAPE, COEFFICIENTS = range(12)
 
 # Rows of the workspace. H is the covariance of r with x.
-_WORK_ROWS = 23
+_WORK_ROWS = 31
 _R1, _R2, _ETA, _K11, _K12, _K22, _E1, _E2, _H1, _H2, _SQUARES = range(0, 11 * LANES, LANES)
-_CENTRE, _WIDTH, _STEP, _Z, _M, _S, _SHRINK = range(11 * LANES, 18 * LANES, LANES)
-_EXPONENT, _FACTOR, _REFERENCE, _TOTAL, _RESULT = range(18 * LANES, _WORK_ROWS * LANES, LANES)
+_Z, _V, _PRECISION, _DET_P, _P11, _P12, _P22 = range(11 * LANES, 18 * LANES, LANES)
+_CENTRE, _WIDTH, _GRADIENT, _CURVATURE, _M, _S = range(18 * LANES, 24 * LANES, LANES)
+_CELL, _ACROSS, _DOWN = range(24 * LANES, 27 * LANES, LANES)
+_EXPONENT, _FACTOR, _REFERENCE, _TOTAL = range(27 * LANES, _WORK_ROWS * LANES, LANES)
 
 # The table's axes are s / (1 + s) and m / (1 + s), along which its values bend gently.
 _TABLE_ROWS = 256
 _TABLE_LOW, _TABLE_HIGH, _TABLE_STEPS = -16, 6, 8
-_TABLE_COLUMNS = (_TABLE_HIGH - _TABLE_LOW) * _TABLE_STEPS + 3
+_TABLE_COLUMNS = (_TABLE_HIGH - _TABLE_LOW) * _TABLE_STEPS + 1
+_OUTSIDE_CELL = 3 * 2 * _TABLE_ROWS * _TABLE_COLUMNS  # Zeros follow the table.
 
 _DRAW_GRID = 15
 
@@ -102,14 +106,13 @@ def log_likelihoods(
                 _accumulate(work, log_weights[node], node == 0)
             log_shape = theta[LOG_SHAPE]
             for i in range(LANES):
-                work[_RESULT + i] = (
-                    work[_REFERENCE + i]
-                    + _log(work[_TOTAL + i] * work[_WIDTH + i])
+                work[_REFERENCE + i] += (
+                    _log(work[_TOTAL + i] * work[_WIDTH + i])
                     + subject[CONSTANT + i]
                     + subject[EVENT + i] * log_shape
                 )
             for i in range(LANES):
-                out[draw, block * stride + i] += work[_RESULT + i]
+                out[draw, block * stride + i] += work[_REFERENCE + i]
 
 
 @_entry
@@ -144,25 +147,27 @@ def draw_effects(
                 _accumulate(work, 0.0, node == 0)
                 for i in range(LANES):
                     cumulative[node, i] = work[_TOTAL + i]
-            for i in range(lanes):
+            for i in range(LANES):
                 node = 0
                 while cumulative[node, i] < chance[i] * work[_TOTAL + i]:
                     node += 1
-                z = _grid_point(work, i, node, shift[i])
-                intercept, slope = _draw_line(work, subject, theta, i, z, rng)
+                work[_Z + i] = _grid_point(work, i, node, shift[i])
+            _invert_covariance(work, theta)
+            for i in range(lanes):
+                intercept, slope = _draw_line(work, subject, theta, i, rng)
                 out[draw, block * LANES + i, 0] = intercept
                 out[draw, block * LANES + i, 1] = slope
-                out[draw, block * LANES + i, 2] = theta[MU] + theta[SIGMA] * z
+                out[draw, block * LANES + i, 2] = theta[MU] + theta[SIGMA] * work[_Z + i]
 
 
 @_entry
 def survival_table() -> Floats:
     """log E exp(δx - e^x) + δ log(1 + s) for x ~ N(m, s²), flat over δ, s and m.
 
-    The entries are coefficients of a quadratic B-spline along m, and plain values along s.
+    Each cell holds the three coefficients of a piece of a quadratic spline along m.
     """
-    table = np.empty(2 * _TABLE_ROWS * _TABLE_COLUMNS)
-    values = np.empty(_TABLE_COLUMNS + 2)
+    table = np.zeros(_OUTSIDE_CELL + 3 * (_TABLE_COLUMNS + 1))
+    values = np.empty(_TABLE_COLUMNS + 4)
     for row in range(2 * _TABLE_ROWS):
         event, position = float(row // _TABLE_ROWS), row % _TABLE_ROWS
         s = position / (_TABLE_ROWS - position)
@@ -170,9 +175,19 @@ def survival_table() -> Floats:
             m = (_TABLE_LOW + (column - 2) / _TABLE_STEPS) * (1 + s)
             values[column] = _exact_survival_factor(m, s, event) + event * math.log1p(s)
         for column in range(_TABLE_COLUMNS):
-            bend = values[column] - 2 * values[column + 1] + values[column + 2]
-            table[row * _TABLE_COLUMNS + column] = values[column + 1] - bend / 8
+            left = _spline_coefficient(values, column + 1)
+            middle = _spline_coefficient(values, column + 2)
+            right = _spline_coefficient(values, column + 3)
+            at = 3 * (row * _TABLE_COLUMNS + column)
+            table[at], table[at + 1] = (left + middle) / 2, middle - left
+            table[at + 2] = (left + right) / 2 - middle
     return table
+
+
+@_step
+def _spline_coefficient(values: Floats, at: int) -> float:
+    """With which a quadratic B-spline passes through `values`, to third order."""
+    return values[at] - (values[at - 1] - 2 * values[at] + values[at + 1]) / 8
 
 
 @_step
@@ -221,23 +236,44 @@ def _hazard_moments(theta: Floats) -> tuple[float, float, float, float]:
 
 
 @_step
-def _given_z(work: Floats, i: int, z: float, log_variance: float) -> tuple[float, ...]:
-    """V, 1/V, det P, P = (K + V I)⁻¹ as (p11, p12, p22), and the residuals r - e z."""
-    variance = _exp(min(max(log_variance, -100.0), 100.0))
-    k11, k12, k22 = work[_K11 + i], work[_K12 + i], work[_K22 + i]
-    determinant = max(k11 * k22 - k12 * k12, 0.0) + variance * (k11 + k22 + variance)
-    both = 1 / (variance * determinant)
-    inverse = both * variance
-    return (
-        variance,
-        both * determinant,
-        inverse,
-        (k22 + variance) * inverse,
-        -k12 * inverse,
-        (k11 + variance) * inverse,
-        work[_R1 + i] - work[_E1 + i] * z,
-        work[_R2 + i] - work[_E2 + i] * z,
-    )
+def _invert_covariance(work: Floats, theta: Floats) -> None:
+    """At the current z: V, 1/V, and P = (K + V I)⁻¹ with its determinant."""
+    mu, sigma = theta[MU], theta[SIGMA]
+    for i in range(LANES):
+        work[_V + i] = _exp(min(max(mu + sigma * work[_Z + i], -150.0), 150.0))
+    for i in range(LANES):
+        v, k11, k12, k22 = work[_V + i], work[_K11 + i], work[_K12 + i], work[_K22 + i]
+        determinant = max(k11 * k22 - k12 * k12, 0.0) + v * (k11 + k22 + v)
+        both = 1 / (v * determinant)
+        inverse = both * v
+        work[_PRECISION + i], work[_DET_P + i] = both * determinant, inverse
+        work[_P11 + i], work[_P22 + i] = (k22 + v) * inverse, (k11 + v) * inverse
+        work[_P12 + i] = -k12 * inverse
+
+
+@_step
+def _times_p(work: Floats, i: int, first: float, second: float) -> tuple[float, float]:
+    p12 = work[_P12 + i]
+    return work[_P11 + i] * first + p12 * second, p12 * first + work[_P22 + i] * second
+
+
+@_step
+def _residuals(work: Floats, i: int) -> tuple[float, float]:
+    """r - e z."""
+    z = work[_Z + i]
+    return work[_R1 + i] - work[_E1 + i] * z, work[_R2 + i] - work[_E2 + i] * z
+
+
+@_step
+def _log_hazard_given_z(
+    work: Floats, i: int, x_variance: float, x_per_z: float
+) -> tuple[float, float]:
+    """m and s²."""
+    h1, h2 = work[_H1 + i], work[_H2 + i]
+    gain1, gain2 = _times_p(work, i, h1, h2)
+    r1, r2 = _residuals(work, i)
+    m = work[_ETA + i] + x_per_z * work[_Z + i] + gain1 * r1 + gain2 * r2
+    return m, max(x_variance - gain1 * h1 - gain2 * h2, 0.0)
 
 
 @_step
@@ -246,39 +282,46 @@ def _newton_step(work: Floats, subject: Floats, theta: Floats) -> bool:
 
     The outcome enters through a rough stand-in for the survival factor. It only places the nodes.
     """
-    mu, sigma = theta[MU], theta[SIGMA]
+    sigma = theta[SIGMA]
     _, _, x_variance, x_per_z = _hazard_moments(theta)
-    longest = 2 / max(sigma, 1.0)
     for i in range(LANES):
-        z = work[_CENTRE + i]
-        v, precision, _, p11, p12, p22, r1, r2 = _given_z(work, i, z, mu + sigma * z)
-        e1, e2, h1, h2 = work[_E1 + i], work[_E2 + i], work[_H1 + i], work[_H2 + i]
-        a1, a2 = p11 * r1 + p12 * r2, p12 * r1 + p22 * r2
-        pe1, pe2 = p11 * e1 + p12 * e2, p12 * e1 + p22 * e2
-
-        squares = work[_SQUARES + i] * precision
+        work[_Z + i] = work[_CENTRE + i]
+    _invert_covariance(work, theta)
+    for i in range(LANES):
+        v, p11, p12, p22 = work[_V + i], work[_P11 + i], work[_P12 + i], work[_P22 + i]
+        e1, e2 = work[_E1 + i], work[_E2 + i]
+        r1, r2 = _residuals(work, i)
+        a1, a2 = _times_p(work, i, r1, r2)
+        # How the mean and the covariance of r move with z, in one vector.
+        pull1, pull2 = e1 + sigma * v * a1, e2 + sigma * v * a2
+        bend1, bend2 = _times_p(work, i, pull1, pull2)
+        squares = work[_SQUARES + i] * work[_PRECISION + i]
         misfit = v * (a1 * a1 + a2 * a2 - p11 - p22)
-        gradient = 0.5 * sigma * (squares - subject[VISITS + i] + 2 + misfit) + e1 * a1 + e2 * a2
-        trace = p11 * p11 + 2 * p12 * p12 + p22 * p22
-        spread = v * v * (2 * _quadratic(p11, p12, p22, a1, a2) - trace)
-        curvature = 0.5 * sigma * sigma * (squares - misfit + spread)
-        curvature += e1 * pe1 + e2 * pe2 + 2 * sigma * v * (pe1 * a1 + pe2 * a2)
-
-        frailty = max(x_variance - _quadratic(p11, p12, p22, h1, h2), 0.0)
+        trace = v * v * (p11 * p11 + 2 * p12 * p12 + p22 * p22)
+        work[_GRADIENT + i] = (
+            0.5 * sigma * (squares - subject[VISITS + i] + 2 + misfit) + e1 * a1 + e2 * a2
+        )
+        work[_CURVATURE + i] = (
+            0.5 * sigma * sigma * (squares - misfit - trace) + pull1 * bend1 + pull2 * bend2
+        )
+    for i in range(LANES):
+        m, frailty = _log_hazard_given_z(work, i, x_variance, x_per_z)
         damping = 1 / math.sqrt(1 + 0.7 * frailty)
-        x = work[_ETA + i] + x_per_z * z + h1 * a1 + h2 * a2
-        hazard = _exp(min(x * damping, 4.0))
-        slope = (x_per_z - h1 * pe1 - h2 * pe2) * damping
-        gradient += (subject[EVENT + i] - hazard) * slope - z
-        curvature = max(curvature + hazard * slope * slope + 1, 0.6)
-
-        width = 1 / math.sqrt(curvature)
-        work[_STEP + i] = abs(gradient) * width
-        work[_CENTRE + i] = z + min(max(gradient * width * width, -longest), longest)
-        work[_WIDTH + i] = width
+        gain1, gain2 = _times_p(work, i, work[_H1 + i], work[_H2 + i])
+        work[_M + i] = min(m * damping, 4.0)
+        work[_S + i] = (x_per_z - gain1 * work[_E1 + i] - gain2 * work[_E2 + i]) * damping
+    for i in range(LANES):
+        hazard, slope = _exp(work[_M + i]), work[_S + i]
+        work[_GRADIENT + i] += (subject[EVENT + i] - hazard) * slope - work[_Z + i]
+        work[_CURVATURE + i] += hazard * slope * slope + 1
+    longest = 2 / max(sigma, 1.0)
     unsettled = 0
     for i in range(LANES):
-        unsettled += work[_STEP + i] > 0.6
+        width = 1 / math.sqrt(max(work[_CURVATURE + i], 0.6))
+        step = work[_GRADIENT + i] * width
+        work[_CENTRE + i] += min(max(step * width, -longest), longest)
+        work[_WIDTH + i] = width
+        unsettled += abs(step) > 1.0
     return unsettled == 0
 
 
@@ -287,56 +330,53 @@ def _integrand(work: Floats, subject: Floats, theta: Floats, table: Floats) -> N
     """The joint density of z and the subject's data, as FACTOR × exp(EXPONENT)."""
     mu, sigma = theta[MU], theta[SIGMA]
     _, _, x_variance, x_per_z = _hazard_moments(theta)
+    _invert_covariance(work, theta)
     for i in range(LANES):
         z = work[_Z + i]
-        log_variance = mu + sigma * z
-        _, precision, inverse, p11, p12, p22, r1, r2 = _given_z(work, i, z, log_variance)
-        h1, h2 = work[_H1 + i], work[_H2 + i]
-        a1, a2 = p11 * r1 + p12 * r2, p12 * r1 + p22 * r2
-        s = math.sqrt(max(x_variance - _quadratic(p11, p12, p22, h1, h2), 0.0))
-        shrink = 1 / (1 + s)
-        work[_M + i] = work[_ETA + i] + x_per_z * z + h1 * a1 + h2 * a2
-        work[_S + i], work[_SHRINK + i] = s, shrink
-        work[_FACTOR + i] = math.sqrt(inverse) * (1 + subject[EVENT + i] * (shrink - 1))
+        r1, r2 = _residuals(work, i)
+        a1, a2 = _times_p(work, i, r1, r2)
         work[_EXPONENT + i] = -0.5 * (
             z * z
-            + (subject[VISITS + i] - 2) * log_variance
-            + work[_SQUARES + i] * precision
+            + (subject[VISITS + i] - 2) * (mu + sigma * z)
+            + work[_SQUARES + i] * work[_PRECISION + i]
             + (r1 * a1 + r2 * a2)
         )
-
-    beyond = 0
-    for i in range(LANES):
-        shrink, event = work[_SHRINK + i], subject[EVENT + i]
-        u = work[_M + i] * shrink
-        outside = (u > _TABLE_HIGH) | ((u < _TABLE_LOW) & (event > 0))
-        beyond += outside
-        work[_STEP + i] = outside
-        work[_EXPONENT + i] += (1 - outside) * _look_up(table, u, 1 - shrink, event)
-    for i in range(LANES if beyond else 0):
-        if work[_STEP + i]:  # So far out that Laplace's approximation is close.
-            s, event = work[_S + i], subject[EVENT + i]
-            _, peak, curvature = _survival_peak(work[_M + i], s, event)
-            work[_EXPONENT + i] += peak - 0.5 * math.log(curvature) + event * math.log1p(s)
+        work[_M + i], frailty = _log_hazard_given_z(work, i, x_variance, x_per_z)
+        work[_S + i] = math.sqrt(frailty)
+    _multiply_by_survival_factor(work, subject, table)
 
 
 @_step
-def _look_up(table: Floats, u: float, w: float, event: float) -> float:
-    # Written so that a NaN lands inside the table.
-    column = (u - _TABLE_LOW) * _TABLE_STEPS + 0.5
-    column = column if column > 0.0 else 0.0
-    column = column if column < _TABLE_COLUMNS - 2.25 else _TABLE_COLUMNS - 2.25
-    row = w * _TABLE_ROWS
-    row = row if row < _TABLE_ROWS - 1.001 else _TABLE_ROWS - 1.001
-    left, top = np.floor(column), np.floor(row)
-    across, down = column - left, row - top
-    at = np.uint32(np.int32((event * _TABLE_ROWS + top) * _TABLE_COLUMNS + left))
-    first, last = 0.5 * (1 - across) ** 2, 0.5 * across**2
-    middle = 1 - first - last
-    upper = first * table[at] + middle * table[at + 1] + last * table[at + 2]
-    below = at + _TABLE_COLUMNS
-    lower = first * table[below] + middle * table[below + 1] + last * table[below + 2]
-    return upper + down * (lower - upper)
+def _multiply_by_survival_factor(work: Floats, subject: Floats, table: Floats) -> None:
+    beyond = 0
+    for i in range(LANES):
+        shrink, event = 1 / (1 + work[_S + i]), subject[EVENT + i]
+        work[_FACTOR + i] = math.sqrt(work[_DET_P + i]) * (1 + event * (shrink - 1))
+        u = work[_M + i] * shrink
+        outside = (u > _TABLE_HIGH) | ((u < _TABLE_LOW) & (event > 0))
+        beyond += outside
+        # The comparisons are written so that a NaN lands inside the table.
+        column = (u - _TABLE_LOW) * _TABLE_STEPS + 0.5
+        column = column if column > 0.0 else 0.0
+        column = column if column < _TABLE_COLUMNS - 0.25 else _TABLE_COLUMNS - 0.25
+        row = (1 - shrink) * _TABLE_ROWS
+        row = row if row < _TABLE_ROWS - 1.001 else _TABLE_ROWS - 1.001
+        left, top = np.floor(column), np.floor(row)
+        work[_ACROSS + i], work[_DOWN + i] = column - left, row - top
+        cell = (event * _TABLE_ROWS + top) * _TABLE_COLUMNS + left
+        work[_CELL + i] = _OUTSIDE_CELL if outside else 3 * cell
+    for i in range(LANES):
+        at = np.uintp(np.intp(work[_CELL + i]))
+        t = work[_ACROSS + i]
+        upper = table[at] + t * (table[at + 1] + t * table[at + 2])
+        below = at + 3 * _TABLE_COLUMNS
+        lower = table[below] + t * (table[below + 1] + t * table[below + 2])
+        work[_EXPONENT + i] += upper + work[_DOWN + i] * (lower - upper)
+    for i in range(LANES if beyond else 0):
+        if work[_CELL + i] == _OUTSIDE_CELL:  # So far out that Laplace's approximation is close.
+            s, event = work[_S + i], subject[EVENT + i]
+            _, peak, curvature = _survival_peak(work[_M + i], s, event)
+            work[_EXPONENT + i] += peak - 0.5 * math.log(curvature) + event * math.log1p(s)
 
 
 @_step
@@ -359,32 +399,31 @@ def _grid_point(work: Floats, i: int, node: int, shift: float) -> float:
 
 @_step
 def _draw_line(
-    work: Floats, subject: Floats, theta: Floats, i: int, z: float, rng: np.random.Generator
+    work: Floats, subject: Floats, theta: Floats, i: int, rng: np.random.Generator
 ) -> tuple[float, float]:
     """Intercept and slope given z: a prior draw, corrected for the readings and the outcome."""
-    variance, _, _, p11, p12, p22, r1, r2 = _given_z(work, i, z, theta[MU] + theta[SIGMA] * z)
+    z, noise = work[_Z + i], math.sqrt(work[_V + i])
+    r1, r2 = _residuals(work, i)
     a, b, c = subject[ROOT_N + i], subject[ROOT_N_TIME + i], subject[ROOT_TIME_SQUARES + i]
     d11, d12, d22 = theta[D11], theta[D12], theta[D22]
     h1, h2 = work[_H1 + i], work[_H2 + i]
     with_x1, with_x2, x_variance, x_per_z = _hazard_moments(theta)
     # The gain G turns a surprise in r into a change of (intercept, slope).
-    cross11, cross21, cross12, cross22 = a * d11 + b * d12, a * d12 + b * d22, c * d12, c * d22
-    g11, g12 = cross11 * p11 + cross12 * p12, cross11 * p12 + cross12 * p22
-    g21, g22 = cross21 * p11 + cross22 * p12, cross21 * p12 + cross22 * p22
+    g11, g12 = _times_p(work, i, a * d11 + b * d12, c * d12)
+    g21, g22 = _times_p(work, i, a * d12 + b * d22, c * d22)
 
     intercept = math.sqrt(d11) * rng.standard_normal()
     regression = d12 / d11 if d11 > 0 else 0.0
     slope = regression * intercept
     slope += math.sqrt(max(d22 - regression * d12, 0.0)) * rng.standard_normal()
-    surprise1 = r1 - a * intercept - b * slope - math.sqrt(variance) * rng.standard_normal()
-    surprise2 = r2 - c * slope - math.sqrt(variance) * rng.standard_normal()
+    surprise1 = r1 - a * intercept - b * slope - noise * rng.standard_normal()
+    surprise2 = r2 - c * slope - noise * rng.standard_normal()
     intercept += g11 * surprise1 + g12 * surprise2
     slope += g21 * surprise1 + g22 * surprise2
 
-    frailty = x_variance - _quadratic(p11, p12, p22, h1, h2)
+    m, frailty = _log_hazard_given_z(work, i, x_variance, x_per_z)
     if frailty > 1e-12:
         base = work[_ETA + i] + x_per_z * z
-        m = base + h1 * (p11 * r1 + p12 * r2) + h2 * (p12 * r1 + p22 * r2)
         x = _draw_log_hazard(m, math.sqrt(frailty), subject[EVENT + i], rng)
         gap = (x - base - theta[GAMMA1] * intercept - theta[GAMMA2] * slope) / frailty
         intercept += (with_x1 - g11 * h1 - g12 * h2) * gap
@@ -438,11 +477,6 @@ def _exact_survival_factor(m: float, s: float, event: float) -> float:
             term = _exp(-0.5 * (step / s) ** 2 - hazard * (_exp(min(step, 700.0)) - 1 - step))
             total += term
     return peak + math.log(total * spacing / (s * math.sqrt(2 * math.pi)))
-
-
-@_step
-def _quadratic(p11: float, p12: float, p22: float, first: float, second: float) -> float:
-    return p11 * first * first + 2 * p12 * first * second + p22 * second * second
 
 
 @intrinsic
