@@ -1,5 +1,9 @@
 from .data.cohort import Cohort as Cohort
 from .data.examples import pbc as pbc
+from .data.faults import CohortError as CohortError
+from .data.options import ReadOptions as ReadOptions
+from .data.read import read_cohort as read_cohort
+from .data.read import read_histories as read_histories
 from .errors import InputError as InputError
 from .fitting.result import Fit as Fit
 from .fitting.run import fit as fit

@@ -1,6 +1,6 @@
 """A cohort: who was followed for how long, and what was measured when."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.arrays import Booleans, Floats, Integers
+from workbench.data.options import ReadOptions
 
 OUTCOME_COLUMNS = ("followup", "event")
 
@@ -33,6 +34,7 @@ class Cohort:
         marker_name: What the user calls the marker.
         flow: Every step that left a subject or a reading out.
         notes: What the user should know about how the data were read.
+        options: How the tables were read, so that a file to predict for can be read alike.
     """
 
     subjects: pd.DataFrame
@@ -41,6 +43,7 @@ class Cohort:
     marker_name: str = "marker"
     flow: tuple[FlowStep, ...] = ()
     notes: tuple[str, ...] = ()
+    options: ReadOptions = field(default_factory=ReadOptions)
 
     def __len__(self) -> int:
         return len(self.subjects)

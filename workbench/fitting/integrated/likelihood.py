@@ -1,10 +1,11 @@
-"""The marginal likelihood and the subjects' effects: a design and parameters, packed for the kernel."""
+"""The marginal likelihood and the subjects' effects: packs their inputs for the kernel."""
 
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
-from workbench.arrays import Floats
+from workbench.arrays import Floats, Integers
 from workbench.data.lines import subject_lines
 from workbench.fitting.integrated import kernel
 from workbench.model.design import Design
@@ -19,7 +20,7 @@ survival_table = cache(kernel.survival_table)
 def compile_likelihood() -> None:
     """Compile the kernel, or load it from numba's cache, so that a fit's time leaves that out."""
     nothing = np.empty((0, 0))
-    kernel.log_likelihoods(nothing, nothing, nothing, *_hermite_rule(1), survival_table(), nothing)
+    Group(0, nothing, nothing, *_hermite_rule(1)).add_log_likelihoods(nothing, nothing)
 
 
 def warm_up() -> None:
@@ -37,12 +38,27 @@ def supports(design: Design) -> bool:
 
 def log_likelihood(design: Design, parameters: Parameters) -> Floats:
     """Each subject's log marginal likelihood, all constants kept: (draws, subjects)."""
-    return MarginalLikelihood(design).by_subject(parameters, ACCURATE_NODES)
+    likelihood = MarginalLikelihood(design)
+    return likelihood.by_subject(parameters, likelihood.group(ACCURATE_NODES))
 
 
 def draw_effects(design: Design, parameters: Parameters, rng: np.random.Generator) -> Effects:
     """For each draw of the parameters, one of each subject's effects given their data."""
     return MarginalLikelihood(design).draw_effects(parameters, rng)
+
+
+class Group(NamedTuple):
+    """Subjects in the kernel's blocks, with the rule that integrates their log variance."""
+
+    size: int
+    subjects: Floats
+    predictors: Floats
+    nodes: Floats
+    log_weights: Floats
+
+    def add_log_likelihoods(self, draws: Floats, out: Floats) -> None:
+        rule = self.nodes, self.log_weights
+        kernel.log_likelihoods(self.subjects, self.predictors, draws, *rule, survival_table(), out)
 
 
 class MarginalLikelihood:
@@ -71,7 +87,7 @@ class MarginalLikelihood:
             kernel.EVENT: event,
             kernel.CONSTANT: -0.5 * np.log(2 * np.pi) * lines.visits - event * log_followup,
         }
-        self._subjects = _blocks(np.column_stack([rows[row] for row in sorted(rows)]))
+        self._subjects = np.column_stack([rows[row] for row in sorted(rows)])
 
         # Each predictor leaves out the marker coefficients that it does not depend on.
         level, trend = design.line_matrices
@@ -88,30 +104,31 @@ class MarginalLikelihood:
         if design.model.has_survival:
             modifiers = zip(design.effect_modifiers, self._in_modifiers, strict=True)
             columns += [log_followup, design.hazard_matrix, *(x[:, used] for x, used in modifiers)]
-        self._predictors = _blocks(np.column_stack(columns))
+        self._predictors = np.column_stack(columns)
 
-    def total(self, parameters: Parameters, nodes: int) -> Floats:
-        """The whole cohort's log likelihood: (draws,)."""
-        return self._evaluate(parameters, nodes, kernel.LANES).sum(axis=1)
+    def group(self, nodes: int, members: Integers | slice = slice(None)) -> Group:
+        """Pack some subjects, all of them by default, to be integrated on `nodes` nodes."""
+        subjects = self._subjects[members]
+        rule = _hermite_rule(nodes if self.design.model.own_variance else 1)
+        return Group(len(subjects), _blocks(subjects), _blocks(self._predictors[members]), *rule)
 
-    def by_subject(self, parameters: Parameters, nodes: int) -> Floats:
-        columns = len(self._subjects) * kernel.LANES
-        return self._evaluate(parameters, nodes, columns)[:, : len(self.design.cohort)]
+    def total(self, parameters: Parameters, groups: list[Group]) -> Floats:
+        """The log likelihood of all the groups' subjects: (draws,)."""
+        out, draws = np.zeros((parameters.draws, kernel.LANES)), self._pack(parameters)
+        for group in groups:
+            group.add_log_likelihoods(draws, out)
+        return out.sum(axis=1)
+
+    def by_subject(self, parameters: Parameters, group: Group) -> Floats:
+        out = np.zeros((parameters.draws, len(group.subjects) * kernel.LANES))
+        group.add_log_likelihoods(self._pack(parameters), out)
+        return out[:, : group.size]
 
     def draw_effects(self, parameters: Parameters, rng: np.random.Generator) -> Effects:
-        out = np.empty((parameters.draws, len(self.design.cohort), 3))
-        draws = self._pack(parameters)
-        kernel.draw_effects(self._subjects, self._predictors, draws, survival_table(), rng, out)
+        out = np.empty((parameters.draws, len(self._subjects), 3))
+        blocks = _blocks(self._subjects), _blocks(self._predictors)
+        kernel.draw_effects(*blocks, self._pack(parameters), survival_table(), rng, out)
         return Effects(out[..., : len(self.design.trajectory_effects)], out[..., 2])
-
-    def _evaluate(self, parameters: Parameters, nodes: int, columns: int) -> Floats:
-        out = np.zeros((parameters.draws, columns))
-        rule = _hermite_rule(nodes if self.design.model.own_variance else 1)
-        draws = self._pack(parameters)
-        kernel.log_likelihoods(
-            self._subjects, self._predictors, draws, *rule, survival_table(), out
-        )
-        return out
 
     def _pack(self, parameters: Parameters) -> Floats:
         """One row a draw, in the kernel's columns."""
@@ -160,7 +177,7 @@ def _blocks(table: Floats) -> Floats:
     """(subjects, fields) as (blocks, fields × LANES), padded with zeros."""
     padded = np.pad(table.astype(float), [(0, -len(table) % kernel.LANES), (0, 0)])
     blocks = padded.reshape(-1, kernel.LANES, table.shape[1]).transpose(0, 2, 1)
-    return np.ascontiguousarray(blocks).reshape(len(blocks), -1)
+    return np.ascontiguousarray(blocks).reshape(len(blocks), table.shape[1] * kernel.LANES)
 
 
 @cache

@@ -1,7 +1,7 @@
 """Independence Metropolis on the population parameters, with an adapted proposal.
 
-The proposal is frozen while the chains that are returned run, so they are ordinary Markov chains
-and R-hat and ESS mean what they usually do.
+The proposal is frozen while the chains run, and they take a burn-in after any change to it. So they
+are ordinary Markov chains, and R-hat and ESS mean what they usually do.
 """
 
 import time
@@ -21,13 +21,15 @@ from workbench.fitting.integrated.proposal import Mixture
 from workbench.model.design import Design
 from workbench.model.priors import Priors
 
-DRAWS_BY_ATTEMPT = (1000, 1500, 2000, 3000, 5000, 8000, 12000)
-"""Draws a chain. After an attempt that does not converge, the proposal learns from it."""
+PROPOSALS_BY_ATTEMPT = (5000, 4000, 6000, 8000, 12000, 20000, 30000, 50000)
+"""The budget. After an attempt that does not converge, the proposal learns from it."""
 
-_BURN_IN = 20
+_WORTH_EXTENDING = 0.15  # Chains with a lower ESS a draw have stuck somewhere, and start afresh.
+_ENVELOPE = 0.8
+_BURN_IN = 10
 _WARM_UP_ROUNDS = 6
 _USUAL_EVALUATIONS = 6500
-_QUADRATURE_CHECKS = 24
+_QUADRATURE_CHECKS = 32
 
 _thread_pools = cache(ThreadpoolController)
 
@@ -69,21 +71,36 @@ def sample(design: Design, priors: Priors, seed: int, progress: Progress) -> Sam
 
 def _run(posterior: Posterior, rng: np.random.Generator) -> Sample:
     proposal, batches = _warm_up(posterior, rng)
-    for attempt, draws in enumerate(DRAWS_BY_ATTEMPT):
+    size = posterior.coordinates.size
+    kept = np.empty((CHAINS, 0, size))
+    for attempt, count in enumerate(PROPOSALS_BY_ATTEMPT):
         if attempt:
             proposal = _adapt(proposal, batches)
-        batch = _draw(posterior, proposal, CHAINS * (_BURN_IN + draws), rng)
+        batch, accurate = _check_quadrature(posterior, _draw(posterior, proposal, count, rng), rng)
         batches.append(batch)
-        points = batch.points[_metropolis(batch.log_weights, rng).ravel()]
-        values, _ = posterior.coordinates(points)
-        chains = {name: value.reshape(CHAINS, draws) for name, value in values.items()}
+        kept = np.concatenate([kept, batch.points[_metropolis(batch.log_weights, rng)]], axis=1)
+        values, _ = posterior.coordinates(kept.reshape(-1, size))
+        chains = {name: value.reshape(CHAINS, -1) for name, value in values.items()}
         diagnostics = diagnose(chains)
-        checks = points[:: len(points) // _QUADRATURE_CHECKS]
-        accurate = posterior.is_accurate(checks)
-        if (accurate and diagnostics.converged) or not (accurate or posterior.refine(checks)):
+        if diagnostics.converged or not accurate:
             break
+        if not diagnostics.ess.min() > _WORTH_EXTENDING * CHAINS * kept.shape[1]:
+            kept = kept[:, :0]
     faults = () if accurate else ("the integral over the subjects' variances is inaccurate.",)
     return Sample(chains, diagnostics, 0.0, faults)
+
+
+def _check_quadrature(
+    posterior: Posterior, batch: Batch, rng: np.random.Generator
+) -> tuple[Batch, bool]:
+    """The batch, corrected if its posterior draws call for more nodes; and whether that sufficed."""
+    while True:
+        nodes, weights = posterior.nodes.copy(), batch.weights
+        checks = rng.choice(batch.points, _QUADRATURE_CHECKS, p=weights / weights.sum())
+        accurate = posterior.refine(checks)
+        if np.array_equal(nodes, posterior.nodes):
+            return batch, accurate
+        batch = Batch(batch.points, batch.log_weights + posterior.change_since(nodes, batch.points))
 
 
 def _warm_up(posterior: Posterior, rng: np.random.Generator) -> tuple[Mixture, list[Batch]]:
@@ -124,13 +141,20 @@ def _adapt(proposal: Mixture, batches: list[Batch]) -> Mixture:
 
 
 def _metropolis(log_weights: Floats, rng: np.random.Generator) -> Integers:
-    """Which proposal each chain stands at, step by step: (chains, draws)."""
-    heights = log_weights.tolist()
-    thresholds = (log_weights + rng.standard_exponential(len(heights))).tolist()
-    length = len(heights) // CHAINS
+    """Which proposal each chain stands at, step by step: (chains, draws).
+
+    Tierney's (1994) rejection sampling chain: proposals first pass a rejection step, and the
+    Metropolis step corrects for those above its envelope. The chains are about as informative as
+    without the first step, and much shorter.
+    """
+    envelope = np.quantile(log_weights, _ENVELOPE, method="higher")
+    passed = np.flatnonzero(log_weights + rng.standard_exponential(len(log_weights)) >= envelope)
+    length = len(passed) // CHAINS
+    excess = np.maximum(log_weights[passed[: CHAINS * length]] - envelope, 0)
+    heights = excess.tolist()
     states, current = [], 0
-    for step, threshold in enumerate(thresholds):
-        if step % length == 0 or threshold > heights[current]:
+    for step, reach in enumerate((excess + rng.standard_exponential(len(excess))).tolist()):
+        if step % length == 0 or reach > heights[current]:
             current = step
         states.append(current)
-    return np.reshape(states, (CHAINS, length))[:, _BURN_IN:]
+    return passed[np.reshape(states, (CHAINS, length))[:, _BURN_IN:]]
