@@ -1,0 +1,3 @@
+from workbench.lessons.site.pages import lesson_page
+
+lesson_page("patient").servable()

@@ -1,0 +1,54 @@
+"""`workbench serve`."""
+
+import argparse
+import sys
+import webbrowser
+
+from workbench.cli.output import warn
+from workbench.errors import InputError
+
+LOOPBACK = ("127.0.0.1", "localhost")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--port", type=int, default=5006, metavar="N", help="default: 5006")
+    parser.add_argument(
+        "--address",
+        default=LOOPBACK[0],
+        metavar="A",
+        help="default: this computer only; 0.0.0.0 lets in everybody who can reach it",
+    )
+    parser.add_argument("--prefix", default="", metavar="PATH", help="serve under this URL path")
+    parser.add_argument(
+        "--origin",
+        action="append",
+        metavar="HOST[:PORT]",
+        help="the name under which a proxy shows the app, or * for any; may be repeated",
+    )
+    parser.add_argument("--no-browser", action="store_true", help="do not open a browser")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from workbench.lessons.site.server import make_server, warm_up_in_background
+
+    address, port = arguments.address, arguments.port
+    if not 0 < port < 2**16:
+        raise InputError(f"The port must be from 1 to 65535, but is {port}.")
+    local = address in LOOPBACK
+    # A class reaches its server under names that the server cannot know.
+    origins = arguments.origin or ([f"{host}:{port}" for host in LOOPBACK] if local else ["*"])
+    try:
+        server = make_server(address, port, origins, arguments.prefix)
+    except OSError as error:
+        raise InputError(
+            f"Cannot listen on {address}, port {port}: {error.strerror}. "
+            "Try another --port or --address."
+        ) from error
+    url = f"http://{address}:{port}{server.prefix}/"
+    warn([f"The workbench is at {url}  (Ctrl+C stops it)"])
+    server.start()
+    warm_up_in_background()
+    if local and sys.stderr.isatty() and not arguments.no_browser:
+        webbrowser.open(url)
+    server.io_loop.start()
+    return 0

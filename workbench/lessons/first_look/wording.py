@@ -1,0 +1,78 @@
+"""Lesson 1's results in words. Each phrase states only what its table shows."""
+
+import pandas as pd
+
+from workbench.lessons.framework import number
+from workbench.studies.head_to_head import METHODS, HeadToHead
+
+NAMES = {"truth": "Truth", "oracle": "Oracle", "two-step": "Two-step", "joint": "Joint"}
+
+TRAJECTORIES = "Light: steady. Dark: unsteady. ×: event."
+SURVIVAL = "Thirds, from steady (light) to unsteady (dark)."
+ESTIMATES = "▲ two-step, ● joint. Dashed: the truth."
+
+_VERDICTS = {
+    "covers": "gives {} and its interval covers the truth",
+    "too low": "gives {} and misses: its whole interval is too low",
+    "too high": "gives {} and misses: its whole interval is too high",
+    "not identified": "cannot identify γ3 from these data",
+    "not converged": "did not converge",
+    "no fit": "cannot be made from these data",
+    "pending": "is still being fitted",
+}
+
+
+def sentence(table: pd.DataFrame, variances_differ: bool) -> str:
+    if not variances_differ:
+        return (
+            "With σ_V² = 0 all patients are equally steady, so γ3 is not identified: no method can "
+            "tell what a difference in variability would do."
+        )
+    two_step, joint = (
+        _VERDICTS[table.at[method, "verdict"]].format(number(table.at[method, "estimate"]))
+        for method in ("two-step", "joint")
+    )
+    return (
+        f"The true γ3 is {number(table.at['truth', 'estimate'])}. "
+        f"The two-step fit {two_step}; the joint fit {joint}."
+    )
+
+
+def warnings(comparison: HeadToHead) -> list[str]:
+    """Each doubt once, after the methods that it concerns."""
+    doubts: dict[str, list[str]] = {}
+    for method in METHODS:
+        result = comparison.fits.get(method)
+        messages = result.warnings if result else comparison.refusals.get(method, "").splitlines()
+        for message in messages:
+            # Where variances are equal, the sentence has already said so.
+            if comparison.variances_differ or not message.startswith("γ3"):
+                doubts.setdefault(message, []).append(NAMES[method])
+    return [f"{', '.join(names)}: {message}" for message, names in doubts.items()]
+
+
+def forest_rows(table: pd.DataFrame) -> pd.DataFrame:
+    rows = table.loc[list(METHODS)]
+    return rows.assign(method=rows.index, label=rows.index.map(NAMES))
+
+
+def number_rows(table: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "Method": table.index.map(NAMES),
+            "γ3 (95% interval)": [_estimate(row) for _, row in table.iterrows()],
+            "Hazard ratio, SD doubled": table["per_doubling"],
+            "Hazard ratio per σ_V": table["per_population_sd"],
+            "Left out": table["left_out"].map("{:.0%}".format, na_action="ignore"),
+            "Mean slope": table["slope"],
+        }
+    )
+
+
+def _estimate(row: pd.Series) -> str:
+    if pd.isna(row["estimate"]):
+        return row["verdict"]
+    if pd.isna(row["lower"]):
+        return number(row["estimate"])
+    text = f"{number(row['estimate'])} ({number(row['lower'])}, {number(row['upper'])})"
+    return text.replace(" ", "\N{NO-BREAK SPACE}")

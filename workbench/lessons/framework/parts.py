@@ -1,0 +1,156 @@
+"""The pieces of a lesson's screen. Text given to any of them stays text."""
+
+from collections.abc import Iterable
+from html import escape
+from pathlib import Path
+from typing import Any, Literal
+
+import pandas as pd
+import panel as pn
+import panel.ui as ui
+
+from workbench.plots.chart import Chart
+from workbench.plots.style import METHOD_COLOURS, typeset
+
+STYLESHEET = Path(__file__).with_name("parts.css").read_text(encoding="utf-8")
+CARD = {
+    "background": "white",
+    "border": "1px solid #dde2ea",
+    "border-radius": "0.6rem",
+    "padding": "0.65rem 0.85rem",
+}
+
+
+def as_html(text: object) -> str:
+    return typeset(escape(str(text)))
+
+
+def html(markup: str = "", **options: Any) -> pn.pane.HTML:
+    """A pane for our own markup. Pass whatever a user wrote through `as_html` first."""
+    defaults = {"margin": 0, "sizing_mode": "stretch_width", "disable_math": True}
+    return pn.pane.HTML(markup, stylesheets=[STYLESHEET], **defaults | options)
+
+
+class Text(pn.viewable.Viewer):
+    """Plain text, a paragraph a line, that takes no room while it is empty. Assign to `text`."""
+
+    def __init__(
+        self, text: str = "", kind: Literal["plain", "note", "sentence", "warning"] = "plain"
+    ) -> None:
+        super().__init__()
+        self._kind, self._pane = kind, html()
+        self.text = text
+
+    @property
+    def text(self) -> str:
+        return self._text
+
+    @text.setter
+    def text(self, text: str) -> None:
+        self._text = text
+        lines = "".join(f"<p>{as_html(line)}</p>" for line in text.splitlines())
+        self._pane.param.update(
+            object=f'<div class="{self._kind}">{lines}</div>', visible=bool(text)
+        )
+
+    def __panel__(self) -> pn.pane.HTML:
+        return self._pane
+
+
+class Table(pn.viewable.Viewer):
+    """A small table whose first column names the rows."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._pane = html()
+
+    def update(self, table: pd.DataFrame, methods: Iterable[str] = ()) -> "Table":
+        """Show the columns, not the index. `methods` gives each row its method's colour."""
+        dots = [f'<i style="background:{METHOD_COLOURS[name]}"></i>' for name in methods]
+        head = "".join(f'<th scope="col">{as_html(name)}</th>' for name in table.columns)
+        body = "".join(
+            f'<tr><th scope="row">{dots[position] if dots else ""}{_cell(name)}</th>'
+            + "".join(f"<td>{_cell(value)}</td>" for value in values)
+            + "</tr>"
+            for position, (name, *values) in enumerate(table.itertuples(index=False))
+        )
+        self._pane.object = (
+            f'<div class="table"><table><thead><tr>{head}</tr></thead>'
+            f"<tbody>{body}</tbody></table></div>"
+        )
+        return self
+
+    def __panel__(self) -> pn.pane.HTML:
+        return self._pane
+
+
+def _cell(value: object) -> str:
+    if pd.isna(value):
+        return ""
+    return number(value) if isinstance(value, float) else as_html(value)
+
+
+def number(value: float, decimals: int = 2) -> str:
+    """With a true minus sign, and never as −0.00."""
+    return f"{value:z,.{decimals}f}".replace("-", "−")
+
+
+def card(
+    title: str, *content: Any, note: str = "", height: float = 15, share: float = 1
+) -> pn.Column:
+    """A titled white box.
+
+    Args:
+        content: Charts, HoloViews panes, tables or any other Panel objects.
+        note: A line under the title that says how to read the content.
+        height: Of each figure, in rem (15 pixels on a laptop, 20 on a projector).
+        share: Its width in a `row`, relative to the other cards.
+    """
+    heading = html(f'<h3>{as_html(title)}</h3><div class="note">{as_html(note)}</div>')
+    return pn.Column(
+        heading,
+        *(_sized(item, height) for item in content),
+        sizing_mode="stretch_width",
+        styles=CARD | {"gap": "0.3rem", "--share": str(share)},
+    )
+
+
+def _sized(item: Any, height: float) -> Any:
+    if isinstance(item, Chart):
+        item.figure.sizing_mode = "stretch_both"
+        item = pn.pane.Bokeh(item.figure)
+    if not isinstance(item, pn.pane.Bokeh | pn.pane.HoloViews):
+        return item
+    item.param.update(sizing_mode="stretch_both", margin=0)
+    # Panel takes only pixels for a height, which would not grow on a projector.
+    size = f":host {{ height: {height}rem !important; flex: none !important; }}"
+    return pn.Column(
+        item, height=round(15 * height), sizing_mode="stretch_width", stylesheets=[size]
+    )
+
+
+def row(*cards: pn.Column) -> pn.Row:
+    """Cards side by side, or one under another where the screen is narrow."""
+    for item in cards:
+        share = item.styles.get("--share", "1")
+        flex = f"flex: {share} 1 calc({share} * 14rem) !important; min-width: 0 !important;"
+        item.stylesheets = [*item.stylesheets, f":host {{ {flex} align-self: stretch; }}"]
+    return pn.Row(
+        *cards, sizing_mode="stretch_width", styles={"gap": "0.75rem", "flex-wrap": "wrap"}
+    )
+
+
+def tabs(pages: dict[str, list[Any]]) -> ui.Tabs:
+    """Tabs, each a list of cards and rows. Only the open one is drawn; `.active` is its position."""
+    columns = [
+        (title, pn.Column(*items, sizing_mode="stretch_width", styles={"gap": "0.75rem"}))
+        for title, items in pages.items()
+    ]
+    compact = {"minHeight": "2.2rem", "py": 0}
+    return ui.Tabs(
+        *columns,
+        dynamic=True,
+        margin=0,
+        sizing_mode="stretch_width",
+        sx={"minHeight": 0, "mb": "0.6rem", "& .MuiTab-root": compact},
+    )

@@ -1,0 +1,116 @@
+"""Shares the processor between all sessions' computations. Nothing here touches a page.
+
+Quick runs are served first come, first served, a few at a time: interleaving thirty fits would
+make everybody wait for the last. Long runs have threads of their own and give way to quick ones.
+"""
+
+import os
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Generator, Hashable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import closing
+from typing import Any
+
+from workbench.fitting.engine import Progress
+
+type Work = Callable[[Progress], Any]
+"""Returns its result, or yields ever fuller results of which the last is final."""
+
+CACHED_RESULTS = 32
+LONGEST_PAUSE = 1.0  # Seconds, so that a busy class slows a long run and never stops it.
+
+# Beyond a few threads, the Python between the compiled kernels only queues for the interpreter.
+_THREADS = min(os.cpu_count() or 1, 4)
+_quick_pool = ThreadPoolExecutor(_THREADS, "quick")
+_long_pool = ThreadPoolExecutor(max(_THREADS, 2), "long")
+_lock = threading.Lock()
+_unfinished: set["Run"] = set()
+_cache: OrderedDict[Hashable, Any] = OrderedDict()
+
+
+class Cancelled(BaseException):
+    """Unwinds a cancelled run. Not an `Exception`, so that no `except Exception` swallows it."""
+
+
+class Run:
+    """One computation, started on creation.
+
+    Args:
+        key: If given, the result is shared with every later run, in any session, with this key.
+
+    Attributes:
+        share: How much is done, or None while the run waits its turn.
+        partial: The latest result that the work has yielded.
+    """
+
+    def __init__(self, work: Work, *, long: bool = False, key: Hashable | None = None) -> None:
+        self.share: float | None = None
+        self.partial: Any = None
+        self.long = long
+        self._key = key
+        self._cancelled = False
+        self.future: Future[Any] = Future()
+        if (known := _recall(key)) is not None:
+            self.future.set_result(known)
+            return
+        with _lock:
+            self.future = (_long_pool if long else _quick_pool).submit(self._execute, work)
+            _unfinished.add(self)
+        self.future.add_done_callback(self._forget)
+
+    def cancel(self) -> None:
+        """Leave the queue, or stop at the work's next report of progress."""
+        self._cancelled = True
+        self.future.cancel()
+
+    def _execute(self, work: Work) -> Any:
+        # A class that opens one link queues the same work many times over.
+        if (known := _recall(self._key)) is not None:
+            return known
+        self._report(0.0)
+        result = work(self._report)
+        if isinstance(result, Generator):
+            with closing(result):
+                for self.partial in result:
+                    self._report(self.share or 0.0)
+            result = self.partial
+        _remember(self._key, result)
+        return result
+
+    def _report(self, share: float) -> None:
+        self.share = share
+        if self.long:
+            with _lock:
+                quick = [run.future for run in _unfinished if not run.long]
+            wait(quick, LONGEST_PAUSE)
+        if self._cancelled:
+            raise Cancelled
+
+    def _forget(self, future: Future[Any]) -> None:
+        with _lock:
+            _unfinished.discard(self)
+
+
+def cancel_all() -> None:
+    """Stop every run, so that the process can exit."""
+    with _lock:
+        runs = list(_unfinished)
+    for run in runs:
+        run.cancel()
+
+
+def _recall(key: Hashable | None) -> Any:
+    with _lock:
+        if key in _cache:
+            _cache.move_to_end(key)
+        return _cache.get(key)
+
+
+def _remember(key: Hashable | None, result: Any) -> None:
+    if key is None:
+        return
+    with _lock:
+        _cache[key] = result
+        if len(_cache) > CACHED_RESULTS:
+            _cache.popitem(last=False)

@@ -1,0 +1,1 @@
+"""The pages around the lessons, and the server that offers them."""

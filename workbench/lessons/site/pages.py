@@ -1,0 +1,41 @@
+"""A page for each lesson, and the home page."""
+
+from functools import cache
+from pathlib import Path
+
+import jinja2
+import panel as pn
+
+from workbench.lessons.catalogue import LESSONS
+from workbench.lessons.site.glossary import glossary
+from workbench.plots.style import METHOD_COLOURS, typeset
+
+NAME = "Joint model workbench"
+
+_templates = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True
+)
+_templates.filters["typeset"] = typeset
+_templates.globals.update(name=NAME, lessons=list(LESSONS.values()))
+
+
+def lesson_page(name: str) -> pn.Template:
+    """A new session of the named lesson, under the site's navigation."""
+    return pn.Template(_frame(name), items={"lesson": LESSONS[name].load()()})
+
+
+@cache
+def home_html() -> str:
+    """The home page needs no script, so it shows at once."""
+    return _templates.get_template("home.html").render(glossary=glossary(), colours=METHOD_COLOURS)
+
+
+def home_page() -> pn.Template:
+    """The home page as an app, for `panel serve`."""
+    return pn.Template(home_html())
+
+
+@cache
+def _frame(name: str) -> str:
+    """The page around a lesson: itself a template, into which Panel puts its scripts."""
+    return _templates.get_template("lesson.html").render(current=LESSONS[name])

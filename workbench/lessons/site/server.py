@@ -1,0 +1,49 @@
+"""The server behind `workbench serve`."""
+
+import threading
+from collections.abc import Callable, Sequence
+from functools import cache
+
+from panel.io.server import Server, get_server
+from tornado.web import RequestHandler
+
+from workbench.lessons.catalogue import LESSONS, load_module
+from workbench.lessons.site.pages import home_html, lesson_page
+
+
+class _Home(RequestHandler):
+    def get(self) -> None:
+        self.write(home_html())
+
+
+def make_server(address: str, port: int, origins: Sequence[str], prefix: str = "") -> Server:
+    """A server that listens, and answers once it is started.
+
+    Args:
+        origins: The hosts, as typed into a browser, whose pages may connect. `*` allows any.
+        prefix: The path under which everything is served.
+    """
+    return get_server(
+        {name: _app(name) for name in LESSONS},
+        address=address,
+        port=port,
+        prefix=prefix,
+        websocket_origin=list(origins),
+        extra_patterns=[(r"/(?:home)?", _Home)],
+        websocket_nodelay=True,
+    )
+
+
+def _app(name: str) -> Callable[[], object]:
+    return lambda: lesson_page(name)  # Panel calls a function, but would display a partial.
+
+
+@cache
+def warm_up_in_background() -> None:
+    """Compile the engine and import the lessons while the first page is being read."""
+    threading.Thread(target=_warm_up, name="warm-up", daemon=True).start()
+
+
+def _warm_up() -> None:
+    LESSONS["first_look"].load()
+    load_module("workbench.fitting.integrated").warm_up()
