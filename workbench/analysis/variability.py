@@ -41,9 +41,6 @@ SD_ESTIMATORS = ("sample", "residual", "empirical-bayes", "constrained-bayes")
 DIVISORS = {"n-1": 1, "n-2": 2}
 """Of the residual variance. The paper's figures imply n - 1; n - 2 makes the variance unbiased."""
 
-_ROUNDING = 1e-9
-"""A spread below this share of the readings' size is what rounding leaves of an exact zero."""
-
 
 def variability(
     cohort: Cohort,
@@ -83,8 +80,7 @@ def _from_own_readings(cohort: Cohort, estimator: str, lost_degrees: int) -> Flo
         case "sample":
             return sample_sd
         case "residual":
-            sd = np.sqrt(lines.residual_squares / (visits - lost_degrees))
-            return np.where(sd <= _ROUNDING * (sample_sd + np.abs(lines.mean_marker)), 0.0, sd)
+            return np.sqrt(lines.residual_squares * ~lines.is_exact / (visits - lost_degrees))
         case "arv":
             same_subject = np.diff(cohort.visit_subject, prepend=-1) == 0
             changes = np.abs(np.diff(cohort.marker, prepend=0.0)) * same_subject
@@ -173,8 +169,7 @@ def variances_differ(lines: SubjectLines) -> bool:
     subject's scaled residual sum of squares q is χ² on ν degrees of freedom, and (q - ν)² - 2q has
     mean 0 and variance 8ν(ν + 2).
     """
-    degrees = lines.visits - 1 - (lines.time_squares > 0)
-    squares, degrees = lines.residual_squares[degrees > 0], degrees[degrees > 0]
+    squares, degrees = lines.residual_squares[lines.freedom > 0], lines.freedom[lines.freedom > 0]
     if not squares.any():
         return False
     scaled = squares * degrees.sum() / squares.sum()

@@ -10,6 +10,7 @@ from workbench.errors import InputError
 from workbench.fitting.result import Fit
 
 ESTIMATE_COLUMNS = ["mean", "sd", "lower", "upper"]
+NOT_CONVERGED = "Not converged"
 
 
 def estimate_rows(
@@ -31,7 +32,7 @@ def estimate_rows(
         failures = [str(error)] * len(names)
     else:
         estimates = summarise(result).loc[names, ESTIMATE_COLUMNS]
-        doubts = result.unidentified if result.converged else dict.fromkeys(names, "Not converged")
+        doubts = result.unidentified if result.converged else dict.fromkeys(names, NOT_CONVERGED)
         failures = [doubts.get(name, "") for name in names]
     labels = {"method": method, "parameter": names, "truth": [float(truth[n]) for n in names]}
     return pd.DataFrame(labels | estimates.to_dict("list") | {"failure": failures})
