@@ -53,7 +53,7 @@ def cumulative_hazard(
 def conditional_log_likelihood(design: Design, parameters: Parameters, effects: Effects) -> Floats:
     """log p(readings, outcome | parameters, effects), all constants kept: (draws, subjects)."""
     sums = ReadingSums.of(design, parameters.marker.mean(axis=0))
-    cross, squares = sums.residuals(parameters.marker)
+    cross, squares = sums.residuals(parameters)
     b, log_variance = effects
     squares = squares + (b * (np.einsum("sij,dsj->dsi", sums.zz, b) - 2 * cross)).sum(axis=2)
     total = -(sums.counts * (np.log(2 * np.pi) + log_variance) + squares / np.exp(log_variance)) / 2

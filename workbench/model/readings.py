@@ -6,44 +6,46 @@ import numpy as np
 from scipy import sparse
 
 from workbench.arrays import Floats
+from workbench.data.lines import subject_lines
 from workbench.model.design import Design
+from workbench.model.parameters import Parameters
+from workbench.model.priors import EXACT_LINE_VARIANCE
 
 
 class ReadingSums(NamedTuple):
-    """Sums of products of x, z and y over each subject's visits. The first axis is the subject.
+    """Sums of products over each subject's visits. The first axis is the subject.
 
-    y is measured from x'`reference`. With a reference near β, a marker far from zero loses no
-    digits when squares are subtracted.
+    u is x with y - x'`reference` appended, so that a residual y - x'β is u'(`reference` - β, 1).
+    With a reference near β, a marker far from zero loses no digits when squares are subtracted.
     """
 
     reference: Floats
     counts: Floats
-    xx: Floats
-    zx: Floats
+    uu: Floats
+    zu: Floats
     zz: Floats
-    xy: Floats
-    zy: Floats
-    yy: Floats
+    scatter: Floats
+    """Times exp(μ_V), what is added to Σ r² for readings that lie exactly on a line."""
 
     @classmethod
     def of(cls, design: Design, reference: Floats) -> Self:
         cohort, x, z = design.cohort, design.marker_matrix, design.random_matrix
-        visits = len(cohort.marker)
-        columns = np.column_stack([x, z, cohort.marker - x @ reference])
+        u = np.column_stack([x, cohort.marker - x @ reference])
         owner = sparse.csr_array(
-            (np.ones(visits), (cohort.visit_subject, np.arange(visits))), (len(cohort), visits)
+            (np.ones(len(u)), (cohort.visit_subject, np.arange(len(u)))), (len(cohort), len(u))
         )
-        sums = np.stack([owner @ (column[:, None] * columns) for column in columns.T], axis=1)
-        of_x, of_z = slice(x.shape[1]), slice(x.shape[1], -1)
-        blocks = [(of_x, of_x), (of_z, of_x), (of_z, of_z), (of_x, -1), (of_z, -1), (-1, -1)]
-        counts = cohort.visit_counts.astype(float)
-        return cls(reference, counts, *(sums[:, row, column].copy() for row, column in blocks))
 
-    def residuals(self, marker: Floats) -> tuple[Floats, Floats]:
+        def products(left: Floats, right: Floats) -> Floats:
+            return np.stack([owner @ (column[:, None] * right) for column in left.T], axis=1)
+
+        lines = subject_lines(cohort)
+        scatter = EXACT_LINE_VARIANCE * lines.freedom * lines.is_exact * design.model.own_variance
+        counts = cohort.visit_counts.astype(float)
+        return cls(reference, counts, products(u, u), products(z, u), products(z, z), scatter)
+
+    def residuals(self, parameters: Parameters) -> tuple[Floats, Floats]:
         """Σ z r (draws, subjects, effects) and Σ r² (draws, subjects), where r = y - x'β."""
-        change = marker - self.reference
-        squares = np.tensordot(change[:, :, None] * change[:, None, :], self.xx, ((1, 2), (1, 2)))
-        return (
-            self.zy - np.tensordot(change, self.zx, (1, 2)),
-            self.yy - 2 * change @ self.xy.T + squares,
-        )
+        weights = np.column_stack([self.reference - parameters.marker, np.ones(parameters.draws)])
+        squares = np.tensordot(weights[:, :, None] * weights[:, None, :], self.uu, ((1, 2), (1, 2)))
+        squares += np.outer(np.exp(parameters.log_variance_mean), self.scatter)
+        return np.tensordot(weights, self.zu, (1, 2)), squares
