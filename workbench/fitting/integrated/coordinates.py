@@ -23,7 +23,10 @@ class Coordinates:
         self.names = design.parameter_names
         self.size = len(self.names)
         # An SD is linear in its coordinate above about this size, and exponential below.
-        self._knee = 1 / np.sqrt(len(design.cohort))
+        self._knee = 0.4 / np.sqrt(len(design.cohort))
+        # Where the posterior is furthest from normal.
+        awkward = ("slope_variance", "weibull_shape", "association[slope]")
+        self.awkward = np.flatnonzero([name in awkward for name in self.names])
 
     def start(self) -> Floats:
         """A middling point: moderate variances, a constant hazard and no effects on it."""

@@ -7,13 +7,16 @@ from typing import Self
 
 import numpy as np
 
-from workbench.arrays import Floats
+from workbench.arrays import Floats, Integers
 
 # Each component has a near-normal body, which is efficient, and a share with heavy, wide tails,
 # which keeps a chain from sticking wherever the posterior reaches further than the body.
-_SHARES = np.array([0.88, 0.12])
-_FREEDOM = np.array([40.0, 5.0])
+_SHARES = np.array([0.94, 0.06])
+_FREEDOM = np.array([60.0, 5.0])
 _WIDTHS = np.array([1.0, 1.25])
+
+_GUARD_SHARE = 0.15
+_GUARD_WIDTH = 2.0
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,20 @@ class Mixture:
     @classmethod
     def single(cls, mean: Floats, factor: Floats) -> Self:
         return cls(np.ones(1), mean[None], factor[None])
+
+    def with_guard(self, awkward: Integers) -> "Mixture":
+        """With one more component, which spans the others and is wider along `awkward` axes."""
+        mean = self.weights @ self.means
+        offsets = self.means - mean
+        within = np.einsum("k,kij,klj->il", self.weights, self.factors, self.factors)
+        covariance = within + (offsets.T * self.weights) @ offsets
+        rows = covariance[awkward]
+        covariance += (_GUARD_WIDTH**2 - 1) * rows.T @ np.linalg.solve(rows[:, awkward], rows)
+        return Mixture(
+            np.append((1 - _GUARD_SHARE) * self.weights, _GUARD_SHARE),
+            np.vstack([self.means, mean]),
+            np.vstack([self.factors, np.linalg.cholesky(covariance)[None]]),
+        )
 
     def draw(self, count: int, rng: np.random.Generator) -> Floats:
         component = rng.choice(len(self.weights), count, p=self.weights)

@@ -82,7 +82,8 @@ def _run(posterior: Posterior, rng: np.random.Generator) -> Sample:
         values, _ = posterior.coordinates(kept.reshape(-1, size))
         chains = {name: value.reshape(CHAINS, -1) for name, value in values.items()}
         diagnostics = diagnose(chains)
-        if diagnostics.converged or not accurate:
+        # Very uneven weights are a sign of a tail that the chains may not have met.
+        if (diagnostics.converged and batch.efficiency > 0.1) or not accurate:
             break
         if not diagnostics.ess.min() > _WORTH_EXTENDING * CHAINS * kept.shape[1]:
             kept = kept[:, :0]
@@ -93,7 +94,7 @@ def _run(posterior: Posterior, rng: np.random.Generator) -> Sample:
 def _check_quadrature(
     posterior: Posterior, batch: Batch, rng: np.random.Generator
 ) -> tuple[Batch, bool]:
-    """The batch, corrected if its posterior draws call for more nodes; and whether that sufficed."""
+    """The batch, corrected if its posterior draws call for more nodes; and if that sufficed."""
     while True:
         nodes, weights = posterior.nodes.copy(), batch.weights
         checks = rng.choice(batch.points, _QUADRATURE_CHECKS, p=weights / weights.sum())
@@ -107,7 +108,7 @@ def _warm_up(posterior: Posterior, rng: np.random.Generator) -> tuple[Mixture, l
     """Adapt the proposal by importance sampling, for as long as that pays."""
     mode, axes = laplace_approximation(posterior)
     posterior.refine(mode + rng.standard_normal((_QUADRATURE_CHECKS, len(mode))) @ axes.T)
-    proposal = Mixture.single(mode, 1.05 * axes)
+    proposal = Mixture.single(mode, axes)
     batches: list[Batch] = []
     for round_ in range(_WARM_UP_ROUNDS):
         batches.append(_draw(posterior, proposal, 50 * len(mode), rng))
@@ -120,6 +121,7 @@ def _warm_up(posterior: Posterior, rng: np.random.Generator) -> tuple[Mixture, l
 
 
 def _draw(posterior: Posterior, proposal: Mixture, count: int, rng: np.random.Generator) -> Batch:
+    proposal = proposal.with_guard(posterior.coordinates.awkward)
     points = proposal.draw(count, rng)
     return Batch(points, posterior(points) - proposal.log_density(points))
 
