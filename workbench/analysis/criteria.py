@@ -151,7 +151,7 @@ def _log_mean_exp(values: Floats) -> Floats:
 
 
 def _deviance_and_penalty(deviances: Floats, at_plug_ins: Floats) -> tuple[Floats, Floats]:
-    """D̄ and pD. The mean of S draws is off by enough to cost pD a share of 1/S, as in a variance."""
+    """D̄ and pD. A plug-in from S draws costs pD a share of 1/S, as it does a variance."""
     mean_deviance, draws = _means(deviances), len(deviances)
     return mean_deviance, (mean_deviance + 2 * at_plug_ins.sum(axis=1)) * draws / (draws - 1)
 

@@ -9,8 +9,8 @@ from workbench.data.options import parse_list
 from workbench.model.spec import PAPER_MODELS
 
 _KEY = (
-    "\nDIC is the paper's, conditional on the subjects' effects. The other three integrate them out."
-    "\nΔ is the excess over the best model ± its Monte Carlo error: under 5 a tie, over 10 decisive."
+    "\nDIC is the paper's, conditional on the subjects' effects. The others integrate them out."
+    "\nΔ is the excess over the best ± its Monte Carlo error: under 5 a tie, over 10 decisive."
 )
 
 

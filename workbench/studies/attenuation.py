@@ -1,6 +1,7 @@
 """Why the two-step γ3 is wrong: each mechanism apart, and what each repair does about it."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -8,22 +9,26 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from workbench.analysis.effect_curve import effect_curve
 from workbench.analysis.two_step import (
     GAMMA_3,
     TwoStepFit,
+    line_effects,
     oracle,
     regression_calibration,
     two_step,
 )
 from workbench.analysis.variability import fit_marker, reliability
+from workbench.errors import InputError
 from workbench.fitting.engine import Progress, no_progress
 from workbench.fitting.result import Fit
 from workbench.fitting.run import fit
 from workbench.simulation.scenario import Scenario
 from workbench.simulation.simulate import Simulation, simulate
-from workbench.studies.performance import estimate_rows
+from workbench.studies.performance import estimate_rows, trusted
 
 MIN_VISITS = 3
+CURVE_VISITS = (3, 4, 5, 6, 7, 9, 12, 16, 20)
 
 
 class Rung(NamedTuple):
@@ -86,40 +91,62 @@ def growing_ladder(
     }
     rows: dict[str, pd.Series] = {}
     for name, (method, follows) in RUNGS.items():
-        row = estimate_rows(method, fits[name], {GAMMA_3: simulation.truth[GAMMA_3]}).iloc[0]
-        rows[name] = _blank_if_failed(row)
+        rows[name] = _gamma_3(method, fits[name], simulation)
         rows[name]["step"] = rows[name]["mean"] - rows[follows]["mean"] if follows else np.nan
         yield pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="rung"))
 
 
 def attenuation_curve(
     scenario: Scenario,
-    visits: Sequence[int] = (3, 4, 5, 6, 7, 9, 12, 16, 20),
+    visits: Sequence[int] = CURVE_VISITS,
     seed: int = 0,
     progress: Progress = no_progress,
 ) -> pd.DataFrame:
     """The two-step γ3 under noise alone, as `estimate_rows` for each number of `visits`.
 
-    Everybody has that many evenly spaced readings, whenever their event comes. `theory` is the
+    Everybody has that many readings, whenever their event comes. `theory` is the
     true γ3 times the `reliability`.
     """
     tables = []
     for count in visits:
-        simulation = simulate(evenly_visited(scenario, count), seed)
+        simulation = simulate(with_visits(scenario, count), seed)
         compute = partial(two_step, simulation.uninterrupted, scenario.model())
-        row = estimate_rows("two-step", compute, {GAMMA_3: simulation.truth[GAMMA_3]}).iloc[0]
-        tables.append(_blank_if_failed(row))
+        tables.append(_gamma_3("two-step", compute, simulation))
         progress(len(tables) / len(visits))
     curve = pd.DataFrame(tables).reset_index(drop=True).assign(visits=list(visits))
     curve["reliability"] = reliability(visits, scenario.log_variance_variance)
     return curve.assign(theory=curve["truth"] * curve["reliability"])
 
 
-def evenly_visited(scenario: Scenario, visits: int) -> Scenario:
-    """The scenario with this many visits, evenly spaced over the span of its own."""
-    first, *_, last = scenario.visit_times
-    return replace(scenario, visit_times=tuple(np.linspace(first, last, visits)))
+def effect_curves(simulation: Simulation) -> pd.DataFrame:
+    """The paper's Figure 2: the `effect_curve` of the rungs `truth`, `noise` and `shortened`.
+
+    A rung whose curve cannot be estimated has no rows.
+    """
+    effects = {
+        "truth": simulation.effects,
+        "noise": line_effects(simulation.uninterrupted),
+        "shortened": line_effects(simulation.cohort),
+    }
+    reference, curves = simulation.scenario.log_variance_mean, []
+    for rung, predictors in effects.items():
+        with suppress(InputError):
+            curves.append(effect_curve(simulation.cohort, predictors, reference).assign(rung=rung))
+    if not curves:
+        raise InputError("This cohort has too few events to draw the effect of variability.")
+    return pd.concat(curves, ignore_index=True)
 
 
-def _blank_if_failed(row: pd.Series) -> pd.Series:
-    return row.mask(row.index.isin(["mean", "sd", "lower", "upper"]) & bool(row["failure"]))
+def with_visits(scenario: Scenario, visits: int) -> Scenario:
+    """The scenario with this many visits, over the same span and in the same rhythm."""
+    own = scenario.visit_times
+    times = np.interp(np.linspace(0, 1, visits), np.linspace(0, 1, len(own)), own)
+    return replace(scenario, visit_times=tuple(times.tolist()))
+
+
+def _gamma_3(
+    method: str, compute: Callable[[], Fit | TwoStepFit], simulation: Simulation
+) -> pd.Series:
+    return (
+        trusted(estimate_rows(method, compute, {GAMMA_3: simulation.truth[GAMMA_3]})).iloc[0].copy()
+    )

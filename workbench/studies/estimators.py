@@ -1,15 +1,36 @@
 """How close each measure of variability comes to the truth (the paper's section 4.2)."""
 
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
 import numpy as np
 import pandas as pd
+from scipy.stats import norm
 
+from workbench.analysis.hazard_ratios import hazard_ratios
+from workbench.analysis.regression import Regression
+from workbench.analysis.two_step import GAMMA_3, oracle, two_step
 from workbench.analysis.variability import ESTIMATORS, SD_ESTIMATORS, fit_marker, variability
+from workbench.errors import InputError
 from workbench.fitting.result import Fit
 from workbench.simulation.simulate import Simulation, simulate
 from workbench.studies.published import published
 from workbench.studies.replicates import Study
 
 SCENARIOS = {"A": "variability-a", "B": "variability-b", "C": "variability-c"}
+_BANDWIDTH = 0.1
+
+
+def readings_and_events(seed: int = 0, **changes: Any) -> Simulation:
+    """The readings of section 4.2, with `changes`, for subjects who also have an event time.
+
+    γ3 is 0.5, and the event ends no visits, so that only the estimator can weaken the effect. The
+    marker is moved up, away from zero, where a coefficient of variation has no meaning.
+    """
+    settings = {"marker_intercept": 50.0, "log_variance_association": 0.5, "event_rate": 0.5}
+    simulation = simulate("variability-b", seed, **settings | changes)
+    return replace(simulation, cohort=simulation.uninterrupted)
 
 
 def estimate_table(
@@ -65,6 +86,51 @@ def bias_by_visits(table: pd.DataFrame) -> pd.DataFrame:
     """From an `estimate_table`: mean `bias_percent` and its `se`, by estimator and visits."""
     groups = table.dropna(subset="bias_percent").groupby(["estimator", "visits"])["bias_percent"]
     return groups.agg(bias_percent="mean", se="sem", subjects="size").reset_index()
+
+
+def sd_distributions(table: pd.DataFrame) -> pd.DataFrame:
+    """From an `estimate_table`: the smoothed `density` of log `sd`, by estimator and for `truth`."""
+    logs = {"truth": np.log(table.drop_duplicates("id")["true_sd"])}
+    for name, rows in table[table["estimate"] > 0].groupby("estimator", sort=False):
+        logs[name] = np.log(rows["estimate"])
+    grid = logs["truth"].mean() + np.linspace(-2.5, 2.5, 126)
+    densities = {
+        name: norm.pdf(grid[:, None], values.to_numpy(), _BANDWIDTH).mean(axis=1)
+        for name, values in logs.items()
+    }
+    wide = pd.DataFrame(densities).assign(sd=np.exp(grid))
+    return wide.melt("sd", var_name="estimator", value_name="density")
+
+
+def standardised_ratios(
+    simulation: Simulation,
+    marker_fit: Fit,
+    regression: Regression = "weibull",
+    divisor: str = "n-1",
+) -> pd.DataFrame:
+    """The hazard ratio per SD of the log of each of `ESTIMATORS`, and of the `truth`.
+
+    The columns are `ratio`, `lower`, `upper` and `failure`. All but the truth use the subjects
+    with three readings, and adjust for intercept and slope.
+    """
+    cohort = simulation.cohort
+    options: dict[str, Any] = {
+        "regression": regression,
+        "divisor": divisor,
+        "marker_fit": marker_fit,
+    }
+    fits = {"truth": partial(oracle, cohort, simulation.effects, regression=regression)}
+    fits |= {name: partial(two_step, cohort, estimator=name, **options) for name in ESTIMATORS}
+    rows = {}
+    for name, compute in fits.items():
+        try:
+            result = compute()
+        except InputError as error:
+            rows[name] = {"failure": str(error)}
+        else:
+            rows[name] = dict(hazard_ratios(result).loc["per_population_sd"])
+            rows[name]["failure"] = result.unidentified.get(GAMMA_3, "")
+    return pd.DataFrame(list(rows.values()), list(rows), ["ratio", "lower", "upper", "failure"])
 
 
 def variability_study() -> Study:

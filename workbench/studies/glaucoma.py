@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from workbench.analysis.comparison import Comparison
 from workbench.analysis.two_step import GAMMA_3, line_effects, two_step
 from workbench.analysis.variability import fit_marker
 from workbench.data.cohort import Cohort
@@ -17,8 +18,9 @@ from workbench.fitting.run import fit
 from workbench.model.priors import PaperPriors
 from workbench.model.spec import require_choice
 from workbench.simulation.simulate import Simulation
-from workbench.studies.performance import estimate_rows
+from workbench.studies.performance import estimate_rows, trusted
 from workbench.studies.published import published
+from workbench.studies.selection import compare_paper_models
 
 METHODS = ("joint", "joint-v", "marker-only", "two-step")
 PRIOR_VARIANCES = (1000, 100, 10, 1)
@@ -60,6 +62,14 @@ def line_trends(lines: pd.DataFrame) -> pd.DataFrame:
     return pd.concat(curves, ignore_index=True)
 
 
+def trial_comparison(
+    simulation: Simulation, workers: int | None = None, progress: Progress = no_progress
+) -> Comparison:
+    """Table 2: Models I to VII, with the paper's priors, for everybody with a visit."""
+    seen = replace(simulation, cohort=trial_cohort(simulation))
+    return compare_paper_models(seen, "paper", workers=workers, progress=progress)
+
+
 def table3_column(
     simulation: Simulation, method: str, min_visits: int = 1, progress: Progress = no_progress
 ) -> pd.DataFrame:
@@ -88,7 +98,7 @@ def table3_column(
     )
     paper = paper.query("min_visits == @min_visits").set_index("parameter")
     limits = paper[["mean", "lower", "upper"]].add_prefix("published_")
-    return rows.assign(min_visits=min_visits).join(limits, on="parameter")
+    return trusted(rows).assign(min_visits=min_visits).join(limits, on="parameter")
 
 
 def sensitivity(
@@ -121,5 +131,5 @@ def sensitivity(
             fit, cohort, specification, priors=priors, seed=simulation.seed, progress=report
         )
         rows = estimate_rows("joint", compute, {name: simulation.truth[name] for name in names})
-        tables.append(rows.assign(variant=variant))
+        tables.append(trusted(rows).assign(variant=variant))
     return pd.concat(tables, ignore_index=True)

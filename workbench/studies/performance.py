@@ -38,6 +38,13 @@ def estimate_rows(
     return pd.DataFrame(labels | estimates.to_dict("list") | {"failure": failures})
 
 
+def trusted(rows: pd.DataFrame) -> pd.DataFrame:
+    """`estimate_rows` for display: a row with a failure loses its numbers."""
+    return rows.assign(
+        **{name: rows[name].where(rows["failure"] == "") for name in ESTIMATE_COLUMNS}
+    )
+
+
 def performance(rows: pd.DataFrame, by: Sequence[str] = ("method", "parameter")) -> pd.DataFrame:
     """Summarise replicates' `estimate_rows`, one row for each value of the columns `by`.
 

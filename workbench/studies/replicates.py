@@ -75,6 +75,16 @@ class Study:
                     checkpoint.add(number, rows)
                 yield rows
 
+    def accumulate(
+        self, replicates: int, seed: int = 0, progress: Progress = no_progress
+    ) -> Generator[pd.DataFrame]:
+        """All rows so far, after each replicate. It runs in the calling thread, as a page needs."""
+        rows = None
+        for done, new in enumerate(self.stream(replicates, seed, workers=1), 1):
+            rows = new if rows is None else combine([rows, new])
+            progress(done / replicates)
+            yield rows
+
     def run(
         self,
         replicates: int,

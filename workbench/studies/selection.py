@@ -6,6 +6,7 @@ import pandas as pd
 
 from workbench.analysis.comparison import Comparison, compare
 from workbench.analysis.criteria import CRITERIA, DRAWS
+from workbench.analysis.two_step import line_effects
 from workbench.errors import InputError
 from workbench.fitting.engine import Progress, no_progress
 from workbench.model.spec import MODELS, PAPER_MODELS, require_choice
@@ -29,6 +30,15 @@ def scenario_under(model: str, scenario: Scenario | None = None) -> Scenario:
     absent += ["slope_variance"] * (specification.random_formula == "1")
     absent += ["log_variance_variance"] * (not specification.own_variance)
     return Scenario(**vars(scenario or Scenario()) | dict.fromkeys(absent, 0.0))
+
+
+def contrasting_subjects(simulation: Simulation) -> list[str]:
+    """Ids of three well-observed subjects: a low one, a high one and an unsteady one."""
+    cohort = simulation.cohort
+    lines = line_effects(cohort).assign(visits=cohort.visit_counts)
+    lines = lines.nlargest(max(len(cohort) // 5, 3), "visits")
+    ends = [lines["intercept"].idxmin(), lines["intercept"].idxmax()]
+    return [*ends, lines["log_variance"].drop(ends).idxmax()]
 
 
 def compare_paper_models(
