@@ -13,7 +13,7 @@ MAX_SPLINE_DF = 10
 BASELINE_COEFFICIENTS = 9
 BASELINE_TREND_SD = 3.0
 """Of the normal prior on the linear change of the log baseline hazard over all of follow-up."""
-BASELINE_ROUGHNESS_SCALE = 1.0
+BASELINE_ROUGHNESS_SCALE = 0.5
 """Of the half-normal prior on the SD of the coefficients' second differences."""
 
 
