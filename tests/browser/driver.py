@@ -1,4 +1,4 @@
-"""Start the app and drive it as a learner would. The browser tests and the benchmarks share this."""
+"""Start the app and drive it as a learner would. The browser tests and benchmarks share this."""
 
 import shutil
 import socket
@@ -67,14 +67,15 @@ class App:
         page.set_default_timeout(PATIENCE)
         page.on("pageerror", lambda error: self.faults.append(str(error)))
         page.on("console", lambda line: line.type == "error" and self.faults.append(line.text))
-        page.route(self._is_outside, self._refuse)
+        page.on("request", self._note_outside)
         self.status = page.locator(".status").first
         self.sentence = page.locator(".sentence").first
         self.warnings = page.locator(".warning:visible")
 
     def open(self, lesson, **settings):
         """Open a lesson, with settings in the link, and wait for its result."""
-        self.page.goto(f"{self.url}/{lesson}?{urlencode(settings)}".rstrip("?"))
+        response = self.page.goto(f"{self.url}/{lesson}?{urlencode(settings)}".rstrip("?"))
+        assert response.ok, f"{lesson}: status {response.status}"
         self.settle()
         return self
 
@@ -131,9 +132,7 @@ class App:
     def close(self):
         self.page.context.close()
 
-    def _is_outside(self, url):
-        return url.startswith("http") and urlsplit(url).netloc != urlsplit(self.url).netloc
-
-    def _refuse(self, route):
-        self.faults.append(f"Outside request: {route.request.url}")
-        route.abort()
+    def _note_outside(self, request):
+        target = urlsplit(request.url)
+        if target.scheme.startswith("http") and target.netloc != urlsplit(self.url).netloc:
+            self.faults.append(f"Outside request: {request.url}")

@@ -29,7 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from workbench.lessons.site.server import make_server, warm_up_in_background
+    from workbench.lessons.site.server import make_server, stop_computing, warm_up_in_background
 
     address, port = arguments.address, arguments.port
     if not 0 < port < 2**16:
@@ -50,5 +50,8 @@ def run(arguments: argparse.Namespace) -> int:
     warm_up_in_background()
     if local and sys.stderr.isatty() and not arguments.no_browser:
         webbrowser.open(url)
-    server.io_loop.start()
+    try:
+        server.io_loop.start()
+    finally:
+        stop_computing()
     return 0

@@ -44,7 +44,9 @@ class Forest(Chart):
             x=null, y=-0.85, x_offset=6, text_baseline="top", **text_style(colour=INK)
         )
         self.figure = plot = blank_figure(x_label, y_range=Range1d(1, -0.9), **options)
-        plot.add_layout(Span(location=null, dimension="height", line_color=FAINT, line_width=2))
+        no_effect = Span(location=null, dimension="height", line_color=FAINT, line_width=2)
+        no_effect.level = self._truth.level = "underlay"
+        plot.add_layout(no_effect)
         plot.add_layout(self._truth)
         plot.add_layout(self._truth_label)
         plot.scatter("x", 0, source=self._extent, alpha=0)

@@ -67,7 +67,7 @@ class HeadToHead:
         return table
 
     def survival(self) -> pd.DataFrame:
-        """Kaplan-Meier curves for `THIRDS` of true variance, or one for "everybody" if it is equal."""
+        """Kaplan-Meier curves for `THIRDS` of true variance, or just one if variances are equal."""
         cohort = self.simulation.cohort
         if not self.variances_differ:
             return kaplan_meier(cohort).assign(group="everybody")

@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import pandas as pd
-import panel as pn
 import param
 
 from workbench.analysis.two_step import GAMMA_3
 from workbench.fitting.engine import Progress
 from workbench.fitting.result import Fit
 from workbench.lessons.first_look import wording
-from workbench.lessons.framework import Guess, Lesson, Settings, Table, Text, card, row, tabs
+from workbench.lessons.framework import Guess, Lesson, Settings, Table, Text, card, row, stack, tabs
 from workbench.lessons.framework.diagnostics import diagnostics
 from workbench.plots.forest import Forest
 from workbench.plots.variability_data import SurvivalByGroup, Trajectories, TruthAgainstEstimates
@@ -129,15 +128,19 @@ class FirstLook(Lesson):
         self._trajectories = Trajectories()
         self._survival = SurvivalByGroup()
         self._estimates = TruthAgainstEstimates()
-        self._diagnostics = pn.Column(sizing_mode="stretch_width", styles={"gap": "0.75rem"})
+        self._diagnostics = stack()
         methods = row(
             card("Estimates of γ3, with 95% intervals", self._forest, height=12, share=1.3),
             card("The same in numbers", self._table, share=1.7),
         )
         data = row(
-            card("Eight patients", self._trajectories, note=wording.TRAJECTORIES, height=14),
-            card("Survival by true variability", self._survival, note=wording.SURVIVAL, height=14),
-            card("Each patient's variability", self._estimates, note=wording.ESTIMATES, height=14),
+            card("Eight patients", self._trajectories, note=wording.TRAJECTORIES, height=15.5),
+            card(
+                "Survival by true variability", self._survival, note=wording.SURVIVAL, height=15.5
+            ),
+            card(
+                "Each patient's variability", self._estimates, note=wording.ESTIMATES, height=15.5
+            ),
         )
         self._tabs = tabs({"Result": [methods, data], "Diagnostics": [self._diagnostics]})
         self._tabs.param.watch(lambda event: self.job.redraw(), "active")

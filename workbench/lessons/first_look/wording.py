@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from workbench.analysis.two_step import GAMMA_3
 from workbench.lessons.framework import number
 from workbench.studies.head_to_head import METHODS, HeadToHead
 
@@ -12,7 +13,7 @@ SURVIVAL = "Thirds, from steady (light) to unsteady (dark)."
 ESTIMATES = "▲ two-step, ● joint. Dashed: the truth."
 
 _VERDICTS = {
-    "covers": "gives {} and its interval covers the truth",
+    "covers": "gives {}, and its interval covers the truth",
     "too low": "gives {} and misses: its whole interval is too low",
     "too high": "gives {} and misses: its whole interval is too high",
     "not identified": "cannot identify γ3 from these data",
@@ -34,20 +35,26 @@ def sentence(table: pd.DataFrame, variances_differ: bool) -> str:
     )
     return (
         f"The true γ3 is {number(table.at['truth', 'estimate'])}. "
-        f"The two-step fit {two_step}; the joint fit {joint}."
+        f"The two-step fit {two_step}. The joint fit {joint}."
     )
 
 
 def warnings(comparison: HeadToHead) -> list[str]:
-    """Each doubt once, after the methods that it concerns."""
+    """Each doubt about the numbers shown, once. The other coefficients' are under Diagnostics."""
     doubts: dict[str, list[str]] = {}
     for method in METHODS:
         result = comparison.fits.get(method)
-        messages = result.warnings if result else comparison.refusals.get(method, "").splitlines()
-        for message in messages:
+        if result is None:
+            messages = comparison.refusals.get(method, "").splitlines()
+        else:
+            messages = [
+                text for text in result.warnings if text not in result.unidentified.values()
+            ]
             # Where variances are equal, the sentence has already said so.
-            if comparison.variances_differ or not message.startswith("γ3"):
-                doubts.setdefault(message, []).append(NAMES[method])
+            if GAMMA_3 in result.unidentified and comparison.variances_differ:
+                messages.append(result.unidentified[GAMMA_3])
+        for message in messages:
+            doubts.setdefault(message, []).append(NAMES[method])
     return [f"{', '.join(names)}: {message}" for message, names in doubts.items()]
 
 
@@ -61,8 +68,8 @@ def number_rows(table: pd.DataFrame) -> pd.DataFrame:
         {
             "Method": table.index.map(NAMES),
             "γ3 (95% interval)": [_estimate(row) for _, row in table.iterrows()],
-            "Hazard ratio, SD doubled": table["per_doubling"],
-            "Hazard ratio per σ_V": table["per_population_sd"],
+            "Hazard ratio, SD\N{NO-BREAK SPACE}doubled": table["per_doubling"],
+            "Hazard ratio per\N{NO-BREAK SPACE}σ_V": table["per_population_sd"],
             "Left out": table["left_out"].map("{:.0%}".format, na_action="ignore"),
             "Mean slope": table["slope"],
         }

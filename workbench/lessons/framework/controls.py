@@ -1,5 +1,6 @@
 """A widget for each kind of setting."""
 
+from collections.abc import Callable
 from typing import Any
 
 import panel as pn
@@ -8,23 +9,25 @@ import param
 
 from workbench.plots.style import typeset
 
-_LABEL = {"fontSize": "0.92rem", "color": "text.primary", "whiteSpace": "normal"}
 
+def control(
+    owner: param.Parameterized, name: str, on_drag: Callable[[bool], None] = lambda away: None
+) -> pn.widgets.WidgetBase:
+    """A widget tied to a parameter.
 
-def control(owner: param.Parameterized, name: str) -> pn.widgets.WidgetBase:
-    """A widget tied to a parameter. A slider sets it on release, not while it is dragged."""
+    A slider sets it on release. Until then `on_drag` hears whether it is away from that value.
+    """
     parameter = owner.param[name]
     options: dict[str, Any] = {
         "label": typeset(parameter.label),
         "margin": 0,
         "size": "small",
         "sizing_mode": "stretch_width",
-        "sx": {"& .MuiFormLabel-root, & .MuiTypography-root": _LABEL},
     }
     if isinstance(parameter, param.Boolean):
         return ui.Switch.from_param(parameter, description="", **options | {"margin": (0, 4)})
     if isinstance(parameter, param.Selector):
-        return ui.Select.from_param(parameter, description="", **options | {"margin": (8, 0, 0)})
+        return ui.Select.from_param(parameter, description="", **options | {"margin": (8, 0, 0, 0)})
     whole = isinstance(parameter, param.Integer)
     start, end = parameter.bounds
     slider = (ui.IntSlider if whole else ui.FloatSlider)(
@@ -33,13 +36,18 @@ def control(owner: param.Parameterized, name: str) -> pn.widgets.WidgetBase:
         end=end,
         step=parameter.step or (1 if whole else (end - start) / 100),
         format="0,0" if whole else "0.[000]",
+        sx={"& .MuiFormLabel-root": {"color": "text.primary", "whiteSpace": "normal"}},
         **options,
     )
+
+    def drag(event: param.parameterized.Event) -> None:
+        on_drag(round(event.new, 10) != getattr(owner, name))
 
     def release(event: param.parameterized.Event) -> None:
         # Steps of 0.05 add up to 0.30000000000000004, which is out of bounds and ugly in a link.
         setattr(owner, name, round(event.new, 10))
 
+    slider.param.watch(drag, "value")
     slider.param.watch(release, "value_throttled", onlychanged=False)
     owner.param.watch(lambda event: slider.param.update(value=event.new), name)
     owner.param.watch(

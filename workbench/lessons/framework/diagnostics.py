@@ -26,7 +26,8 @@ def diagnostics(fit: Fit, traced: tuple[str, ...]) -> list[pn.viewable.Viewable]
         f"computing. Every R-hat must be at most {MAX_RHAT}, and every ESS at least {MIN_ESS}."
     )
     table = Table().update(pd.DataFrame(_row(fit, *item) for item in fit.summary().iterrows()))
-    return [row(*traces), card("Every parameter", Text(verdict, kind="note"), table)]
+    doubts = Text("\n".join(fit.warnings), kind="note")
+    return [row(*traces), card("Every parameter", Text(verdict, kind="note"), table, doubts)]
 
 
 def _row(fit: Fit, name: str, summary: pd.Series) -> dict[str, str]:

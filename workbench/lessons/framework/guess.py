@@ -6,7 +6,7 @@ from typing import NamedTuple
 import panel as pn
 import panel.ui as ui
 
-from workbench.lessons.framework.parts import CARD, Text, as_html, html
+from workbench.lessons.framework.parts import CARD, Text, as_html, html, stack
 from workbench.plots.style import typeset
 
 
@@ -26,7 +26,7 @@ def guess_card(guess: Guess) -> pn.Column:
     def respond(choice: str, event: object) -> None:
         verdict = "Yes:" if choice == guess.answer else f"You said “{choice}”. The answer:"
         with pn.io.hold():
-            feedback.text = f"{verdict} {guess.answer}.\n{guess.explanation}"
+            feedback.text = f"{verdict} {guess.answer.rstrip('.')}.\n{guess.explanation}"
             for option in options:
                 option.visible = False
 
@@ -46,6 +46,4 @@ def guess_card(guess: Guess) -> pn.Column:
         f'<div class="eyebrow">Guess first</div>'
         f'<p style="font-size:0.92rem;line-height:1.3">{as_html(guess.question)}</p>'
     )
-    return pn.Column(
-        question, *options, feedback, sizing_mode="stretch_width", styles=CARD | {"gap": "0.3rem"}
-    )
+    return stack(question, *options, feedback, gap=0.3, styles=CARD)

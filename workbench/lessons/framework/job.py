@@ -12,7 +12,7 @@ import panel as pn
 import panel.ui as ui
 
 from workbench.errors import InputError
-from workbench.lessons.framework.parts import Text, html
+from workbench.lessons.framework.parts import Text, html, stack
 from workbench.lessons.framework.scheduler import Run, Work
 
 type State = Literal["idle", "waiting", "running", "done", "cancelled", "failed"]
@@ -23,12 +23,13 @@ _STATUS = {
     "idle": "",
     "waiting": "Waiting for a turn",
     "running": "Computing",
+    "dragging": "Release to update",
     "done": "Up to date",
     "cancelled": "Cancelled: incomplete",
     "failed": "No result",
 }
-_CURRENT = {"opacity": "1", "filter": "none", "gap": "0.75rem"}
-_STALE = _CURRENT | {"opacity": "0.3", "filter": "grayscale(1)"}
+_CURRENT = {"opacity": "1", "filter": "none"}
+_STALE = {"opacity": "0.3", "filter": "grayscale(1)"}
 _FAULT = "Something went wrong in the workbench itself. The server's log says where."
 
 _log = logging.getLogger(__name__)
@@ -71,26 +72,24 @@ class Job(pn.viewable.Viewer):
         self._label, self._long, self._private = label, long, private
         self._run: Run | None = None
         self._drawn: Any = None
-        self._requests = 0
+        self._requests, self._share, self._dragging = 0, 0.0, False
         self._status = html(sizing_mode=None, align="center")
         self._button = ui.Button(size="small", margin=0, align="center", on_click=self._press)
         self._explanation = Text(kind="warning")
-        self._content = pn.Column(*content, sizing_mode="stretch_width")
+        self._content = stack(*content)
         self.bar = pn.Row(self._button, self._status, styles={"gap": "0.75rem"})
-        self.output = pn.Column(self._explanation, self._content, sizing_mode="stretch_width")
+        self.output = stack(self._explanation, self._content)
         self._enter("idle")
         if is_served():
             pn.state.on_session_destroyed(lambda context: self._abandon())
 
     def __panel__(self) -> pn.Column:
-        return pn.Column(
-            self.bar, self.output, sizing_mode="stretch_width", styles={"gap": "0.75rem"}
-        )
+        return stack(self.bar, self.output)
 
     def start(self, *, block: bool = False) -> None:
         """Drop the current request and make a new one. With `block`, return when it is drawn."""
         self._abandon()
-        self._requests += 1
+        self._requests, self._dragging = self._requests + 1, False
         work, key = self._request()
         self._run = run = Run(work, long=self._long, key=key)
         if block:
@@ -119,8 +118,16 @@ class Job(pn.viewable.Viewer):
     def redraw(self) -> None:
         """Show the current result again, after a change in how it is to be shown."""
         if self._drawn is not None:
-            self._show(self._drawn)
+            with pn.io.hold():
+                self._show(self._drawn)
             pn.io.push_notebook(self._content)
+
+    def drag(self, away: bool) -> None:
+        """Grey the result out while a slider is held away from the value that it shows."""
+        if away != self._dragging:
+            self._dragging = away
+            with pn.io.hold():
+                self._display()
 
     def _abandon(self) -> None:
         if self._run is not None:
@@ -180,21 +187,26 @@ class Job(pn.viewable.Viewer):
         return _FAULT
 
     def _enter(self, state: State, share: float = 0.0, explanation: str = "") -> None:
-        self.state = state
+        self.state, self._share = state, share
+        self._explanation.text = explanation
+        self._display()
+
+    def _display(self) -> None:
+        state, share = self.state, self._share
         busy = state in ("waiting", "running")
+        shown = "dragging" if self._dragging else state
         meter = f'<progress value="{share:.2f}"></progress>' if busy and share else ""
         self._status.object = (
-            f'<div class="status" role="status" data-state="{state}" '
-            f'data-request="{self._requests}">{_STATUS[state]}{meter}</div>'
+            f'<div class="status" role="status" data-state="{shown}" '
+            f'data-request="{self._requests}">{_STATUS[shown]}{meter}</div>'
         )
         self._button.param.update(
             label="Cancel" if busy else self._label or "Run again",
             variant="outlined" if busy else "contained",
             visible=self._long if busy else state != "done" and bool(self._label or self._long),
         )
-        self._explanation.text = explanation
         current = self._drawn is not None or state == "done"
         self._content.param.update(
-            styles=_CURRENT if current else _STALE,
+            styles=_CURRENT if current and not self._dragging else _STALE,
             visible=state != "failed" and (current or not self._label),
         )

@@ -19,8 +19,8 @@ from workbench.lessons.framework import links
 from workbench.lessons.framework.controls import control
 from workbench.lessons.framework.guess import Guess, guess_card
 from workbench.lessons.framework.job import Job, is_served
-from workbench.lessons.framework.parts import CARD, Text, as_html, html
-from workbench.lessons.framework.scheduler import Work
+from workbench.lessons.framework.parts import CARD, Text, as_html, html, stack
+from workbench.lessons.framework.scheduler import Run, Work
 from workbench.plots.style import FONT, INK, typeset
 
 type Settings = SimpleNamespace
@@ -28,10 +28,20 @@ type Settings = SimpleNamespace
 
 _THEME = {
     "palette": {"primary": {"main": "#23406b"}, "text": {"primary": INK}},
-    "typography": {"fontFamily": FONT, "button": {"textTransform": "none", "fontWeight": 600}},
+    "typography": {
+        "fontFamily": FONT,
+        "body1": {"fontSize": "0.94rem"},
+        "button": {"textTransform": "none", "fontWeight": 600},
+    },
     "shape": {"borderRadius": 6},
-    "components": {"MuiButton": {"defaultProps": {"disableElevation": True}}},
 }
+_SIDEBAR = """
+flex: 1 1 19rem !important; min-width: 0 !important;
+@media (min-width: 62rem) {
+    position: sticky !important; top: 0.75rem; max-height: calc(100vh - 4.1rem);
+    overflow: hidden auto; scrollbar-width: thin;
+}
+"""
 _GAP = {"gap": "0.75rem"}
 
 
@@ -89,7 +99,9 @@ class Lesson(pn.viewable.Viewer):
 
     def widget(self, name: str) -> Any:
         """The control for a setting. Override it for one that needs something special."""
-        return control(self, name)
+        if name in self.display_only:
+            return control(self, name)
+        return control(self, name, lambda away: self.job.drag(away))
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
@@ -97,7 +109,7 @@ class Lesson(pn.viewable.Viewer):
         notices = [links.follow_address(self, self._setting_names())] if self._linked else []
         self._sentence, self._warnings = Text(kind="sentence"), Text(kind="warning")
         self._extra_jobs: list[Job] = []
-        self.exercises = pn.Column(sizing_mode="stretch_width", styles=_GAP)
+        self.exercises = stack()
         self.job = Job(
             partial(self._request, self.compute),
             self._present,
@@ -120,14 +132,20 @@ class Lesson(pn.viewable.Viewer):
         names = {base.__name__ for base in cls.__mro__}
         return next(entry for entry in LESSONS.values() if entry.class_name in names)
 
+    @classmethod
+    def prepare(cls) -> None:
+        """Compute the opening screen into the shared cache, giving way to any learner's work."""
+        if not (cls.slow or cls.private):
+            work, key = _shared_work(cls.compute, _settings_of(cls))
+            Run(work, long=True, key=key).future.result()
+
     @property
     def result(self) -> Any:
         """The final result for the current settings, or None until there is one."""
         return self.job.result
 
     def settings(self) -> Settings:
-        names = (name for name in self._setting_names() if name not in self.display_only)
-        return SimpleNamespace(**{name: getattr(self, name) for name in names})
+        return _settings_of(self)
 
     def long_job(
         self,
@@ -159,7 +177,7 @@ class Lesson(pn.viewable.Viewer):
             controls.extend(self._drawer())
         cards = [guess_card(self.guess)] if self.guess else []
         if controls:
-            cards.append(pn.Column(*controls, sizing_mode="stretch_width", styles=CARD | _GAP))
+            cards.append(stack(*controls, styles=CARD))
         return cards
 
     @classmethod
@@ -167,9 +185,8 @@ class Lesson(pn.viewable.Viewer):
         return list(dict.fromkeys([*cls.prominent, *cls.drawer, *cls.unlisted, "seed"]))
 
     def _request(self, compute: Callable[..., Any]) -> tuple[Work, Hashable | None]:
-        settings = self.settings()
-        key = None if self.private else (compute, repr(settings))
-        return partial(compute, settings), key
+        work, key = _shared_work(compute, self.settings())
+        return work, None if self.private else key
 
     def _changed(self, *events: param.parameterized.Event) -> None:
         with pn.io.hold():
@@ -196,7 +213,7 @@ class Lesson(pn.viewable.Viewer):
 
     def _drawer(self) -> list[Any]:
         """Its widgets are made when it is first opened, since most sessions never need them."""
-        inside = pn.Column(sizing_mode="stretch_width", styles=_GAP, visible=False)
+        inside = stack(visible=False)
 
         def toggle(event: object) -> None:
             if not inside.objects:
@@ -217,20 +234,15 @@ class Lesson(pn.viewable.Viewer):
     def _lay_out(self, notices: list[Text]) -> pn.viewable.Viewable:
         question = html(f"<h1>{as_html(self.entry().question)}</h1>", align="center")
         prose = _prose(Path(inspect.getfile(self.entry().load())).with_suffix(".md"))
-        main = pn.Column(
+        main = stack(
             pn.Row(question, self.job.bar, sizing_mode="stretch_width", styles=_GAP),
             *notices,
             self.job.output,
             html(f'<div class="prose">{prose}</div>', styles=CARD),
             self.exercises,
-            stylesheets=[":host { flex: 999 1 36rem !important; min-width: 0 !important; }"],
-            styles=_GAP,
+            css="flex: 999 1 36rem !important; min-width: 0 !important;",
         )
-        sidebar = pn.Column(
-            *self.sidebar(),
-            stylesheets=[":host { flex: 1 1 19rem !important; min-width: 0 !important; }"],
-            styles=_GAP,
-        )
+        sidebar = stack(*self.sidebar(), css=_SIDEBAR)
         columns = pn.Row(
             sidebar,
             main,
@@ -243,6 +255,16 @@ class Lesson(pn.viewable.Viewer):
             },
         )
         return ui.Column(columns, theme_config=_THEME, sizing_mode="stretch_width", margin=0)
+
+
+def _settings_of(lesson: Lesson | type[Lesson]) -> Settings:
+    names = (name for name in lesson._setting_names() if name not in lesson.display_only)
+    return SimpleNamespace(**{name: getattr(lesson, name) for name in names})
+
+
+def _shared_work(compute: Callable[..., Any], settings: Settings) -> tuple[Work, Hashable]:
+    """The work, and the key under which sessions share its result."""
+    return partial(compute, settings), (compute, repr(settings))
 
 
 @cache

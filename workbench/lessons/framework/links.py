@@ -33,7 +33,7 @@ def read_query(owner: param.Parameterized, names: Iterable[str], query: str) -> 
                 value = {_encode(option): option for option in parameter.objects}[given[name]]
             else:
                 value = json.loads(given[name].lower())
-            if value is None:
+            if isinstance(value, bool) and isinstance(parameter, param.Number):
                 raise ValueError(name)
             setattr(owner, name, value)
         except (KeyError, ValueError):

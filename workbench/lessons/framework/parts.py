@@ -95,6 +95,13 @@ def number(value: float, decimals: int = 2) -> str:
     return f"{value:z,.{decimals}f}".replace("-", "−")
 
 
+def stack(*items: Any, gap: float = 0.75, css: str = "", **options: Any) -> pn.Column:
+    """Items one under another, `gap` rem apart. `css` styles the whole."""
+    # A Column ends with a scroll button, which is unseen but would be given a gap.
+    sheet = f":host {{ gap: {gap}rem; {css} }} .scroll-button {{ display: none; }}"
+    return pn.Column(*items, stylesheets=[sheet], **{"sizing_mode": "stretch_width"} | options)
+
+
 def card(
     title: str, *content: Any, note: str = "", height: float = 15, share: float = 1
 ) -> pn.Column:
@@ -103,16 +110,12 @@ def card(
     Args:
         content: Charts, HoloViews panes, tables or any other Panel objects.
         note: A line under the title that says how to read the content.
-        height: Of each figure, in rem (15 pixels on a laptop, 20 on a projector).
+        height: Of each figure, in rem (15 pixels on a laptop, 21 on a projector).
         share: Its width in a `row`, relative to the other cards.
     """
     heading = html(f'<h3>{as_html(title)}</h3><div class="note">{as_html(note)}</div>')
-    return pn.Column(
-        heading,
-        *(_sized(item, height) for item in content),
-        sizing_mode="stretch_width",
-        styles=CARD | {"gap": "0.3rem", "--share": str(share)},
-    )
+    sized = (_sized(item, height) for item in content)
+    return stack(heading, *sized, gap=0.3, styles=CARD | {"--share": str(share)})
 
 
 def _sized(item: Any, height: float) -> Any:
@@ -123,10 +126,8 @@ def _sized(item: Any, height: float) -> Any:
         return item
     item.param.update(sizing_mode="stretch_both", margin=0)
     # Panel takes only pixels for a height, which would not grow on a projector.
-    size = f":host {{ height: {height}rem !important; flex: none !important; }}"
-    return pn.Column(
-        item, height=round(15 * height), sizing_mode="stretch_width", stylesheets=[size]
-    )
+    size = f"height: {height}rem !important; flex: none !important;"
+    return stack(item, css=size, height=round(15 * height))
 
 
 def row(*cards: pn.Column) -> pn.Row:
@@ -134,23 +135,24 @@ def row(*cards: pn.Column) -> pn.Row:
     for item in cards:
         share = item.styles.get("--share", "1")
         flex = f"flex: {share} 1 calc({share} * 14rem) !important; min-width: 0 !important;"
-        item.stylesheets = [*item.stylesheets, f":host {{ {flex} align-self: stretch; }}"]
+        level = "align-self: stretch !important; height: auto !important;"
+        item.stylesheets = [*item.stylesheets, f":host {{ {flex} {level} }}"]
     return pn.Row(
         *cards, sizing_mode="stretch_width", styles={"gap": "0.75rem", "flex-wrap": "wrap"}
     )
 
 
 def tabs(pages: dict[str, list[Any]]) -> ui.Tabs:
-    """Tabs, each a list of cards and rows. Only the open one is drawn; `.active` is its position."""
-    columns = [
-        (title, pn.Column(*items, sizing_mode="stretch_width", styles={"gap": "0.75rem"}))
-        for title, items in pages.items()
-    ]
-    compact = {"minHeight": "2.2rem", "py": 0}
+    """Tabs, each a list of cards and rows. Only the open one, `.active`, is drawn."""
+    compact = {"minHeight": "1.9rem", "py": 0, "fontSize": "0.95rem"}
     return ui.Tabs(
-        *columns,
+        *((title, stack(*items)) for title, items in pages.items()),
         dynamic=True,
         margin=0,
         sizing_mode="stretch_width",
-        sx={"minHeight": 0, "mb": "0.6rem", "& .MuiTab-root": compact},
+        sx={
+            "& .MuiTabs-root": {"minHeight": 0, "mb": "0.6rem"},
+            "& .MuiTab-root": compact,
+            "& .MuiTabs-scrollButtons.Mui-disabled": {"display": "none"},
+        },
     )

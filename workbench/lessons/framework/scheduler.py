@@ -21,12 +21,14 @@ CACHED_RESULTS = 32
 LONGEST_PAUSE = 1.0  # Seconds, so that a busy class slows a long run and never stops it.
 
 # Beyond a few threads, the Python between the compiled kernels only queues for the interpreter.
-_THREADS = min(os.cpu_count() or 1, 4)
-_quick_pool = ThreadPoolExecutor(_THREADS, "quick")
-_long_pool = ThreadPoolExecutor(max(_THREADS, 2), "long")
+QUICK_THREADS = min(os.cpu_count() or 1, 4)
+LONG_THREADS = max(QUICK_THREADS, 2)
+_quick_pool = ThreadPoolExecutor(QUICK_THREADS, "quick")
+_long_pool = ThreadPoolExecutor(LONG_THREADS, "long")
 _lock = threading.Lock()
 _unfinished: set["Run"] = set()
-_cache: OrderedDict[Hashable, Any] = OrderedDict()
+# By `Run.long`, so that a class moving its sliders does not push out the results that were dear.
+_caches: dict[bool, OrderedDict[Hashable, Any]] = {False: OrderedDict(), True: OrderedDict()}
 
 
 class Cancelled(BaseException):
@@ -75,7 +77,7 @@ class Run:
                 for self.partial in result:
                     self._report(self.share or 0.0)
             result = self.partial
-        _remember(self._key, result)
+        _remember(_caches[self.long], self._key, result)
         return result
 
     def _report(self, share: float) -> None:
@@ -102,15 +104,17 @@ def cancel_all() -> None:
 
 def _recall(key: Hashable | None) -> Any:
     with _lock:
-        if key in _cache:
-            _cache.move_to_end(key)
-        return _cache.get(key)
+        for cache in _caches.values():
+            if key in cache:
+                cache.move_to_end(key)
+                return cache[key]
+    return None
 
 
-def _remember(key: Hashable | None, result: Any) -> None:
+def _remember(cache: OrderedDict[Hashable, Any], key: Hashable | None, result: Any) -> None:
     if key is None:
         return
     with _lock:
-        _cache[key] = result
-        if len(_cache) > CACHED_RESULTS:
-            _cache.popitem(last=False)
+        cache[key] = result
+        if len(cache) > CACHED_RESULTS:
+            cache.popitem(last=False)

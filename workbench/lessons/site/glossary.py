@@ -17,7 +17,7 @@ _TERMS = {
     "Attenuation": "The shrinking of an effect towards zero when its cause is measured with noise.",
     "Reliability": "The share of an estimate's variance between subjects that is real.",
     "Landmark": "A time from which we predict, using only what was known until then.",
-    "95% interval": "Equal-tailed: from the posterior for a joint model, else a confidence interval.",
+    "95% interval": "Equal-tailed: credible for a joint model, otherwise a confidence interval.",
     "Coverage": "How often, over repeated studies, the interval contains the truth.",
     "R-hat, ESS": "Whether the chains agree (at most 1.01), and how many independent draws they "
     "are worth (at least 400).",

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import jinja2
 import panel as pn
+from bokeh.models import CustomJS
 
 from workbench.lessons.catalogue import LESSONS
 from workbench.lessons.site.glossary import glossary
@@ -21,7 +22,10 @@ _templates.globals.update(name=NAME, lessons=list(LESSONS.values()))
 
 def lesson_page(name: str) -> pn.Template:
     """A new session of the named lesson, under the site's navigation."""
-    return pn.Template(_frame(name), items={"lesson": LESSONS[name].load()()})
+    for event, hidden in (("connection_lost", "false"), ("client_reconnected", "true")):
+        banner = CustomJS(code=f"document.getElementById('disconnected').hidden = {hidden}")
+        pn.state.curdoc.js_on_event(event, banner)
+    return pn.Template(_frame(name), items={"lesson": LESSONS[name].load()()}, location=True)
 
 
 @cache

@@ -44,6 +44,11 @@ def warm_up_in_background() -> None:
     threading.Thread(target=_warm_up, name="warm-up", daemon=True).start()
 
 
+def stop_computing() -> None:
+    """Cancel every session's work, for which the process would otherwise wait before it exits."""
+    load_module("workbench.lessons.framework.scheduler").cancel_all()
+
+
 def _warm_up() -> None:
-    LESSONS["first_look"].load()
     load_module("workbench.fitting.integrated").warm_up()
+    LESSONS["first_look"].load().prepare()
