@@ -203,8 +203,14 @@ class Estimators(Lesson):
             else f"{name} is on average {abs(bias):.1f}% too {'small' if bias > 0 else 'large'}."
         )
         if pd.isna(agreement):
-            return f"{size} All patients have the same true SD, so every difference between their estimates is error."
-        return f"{size} Its rank correlation with the true SD is {number(agreement)}, in the {score['subjects']:,.0f} patients whom it can measure."
+            return (
+                f"{size} All patients have the same true SD, so every difference between their "
+                "estimates is error."
+            )
+        return (
+            f"{size} Its rank correlation with the true SD is {number(agreement)}, in the "
+            f"{score['subjects']:,.0f} patients whom it can measure."
+        )
 
     def warnings(self, outcome: Outcome) -> list[str]:
         failures = outcome.ratios["failure"]

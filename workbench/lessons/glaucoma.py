@@ -88,7 +88,10 @@ class Glaucoma(Lesson):
     def compute(settings: Settings, progress: Progress) -> Iterator[Outcome]:
         simulation, chosen = _simulation(settings), settings.min_visits
         everybody, subset = trial.trial_cohort(simulation), trial.trial_cohort(simulation, chosen)
-        kept = f"{len(subset):,} of {len(everybody):,} simulated participants and {subset.events} of {everybody.events} events"
+        kept = (
+            f"{len(subset):,} of {len(everybody):,} simulated participants and "
+            f"{subset.events} of {everybody.events} events"
+        )
         lines = trial.line_table(everybody)
         outcome = Outcome(
             chosen, {}, kept, trial.visit_table(everybody), lines, trial.line_trends(lines)
@@ -141,7 +144,7 @@ class Glaucoma(Lesson):
         figure = row(
             *(card(_EFFECTS[name], chart, height=13) for name, chart in self._figure.items())
         )
-        key = "The paper's Figure 1, for simulated participants with three visits. Triangles and dashes: glaucoma."
+        key = "Figure 1: each simulated participant's own line. Triangles and dashes: glaucoma."
         table2 = card(
             "Table 2: conditional DIC",
             self._criteria,

@@ -163,8 +163,8 @@ class ModelSelection(Lesson):
         self._rates.update(table)
         done, failed = summary.loc[0, ["replicates", "failed"]]
         self._count.text = (
-            f"{done} of {REPLICATES} cohorts, ± Monte Carlo error. In {failed} of them some fit failed; "
-            "they are in no share."
+            f"{done} of {REPLICATES} cohorts, ± Monte Carlo error. In {failed} of them some fit "
+            "failed; they are in no share."
         )
 
 

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from bokeh.core.properties import value
 from bokeh.models import ColumnDataSource, FixedTicker, Range1d
 
 from workbench.plots.chart import Chart
@@ -32,18 +33,22 @@ class _Row(NamedTuple):
 ROWS = {
     "truth": _Row(0, "oracle", "True variances", "What no real study has", (0, 0, 0)),
     "noise": _Row(1, "two-step", "+ Noise", "Estimated from every scheduled visit", (7, 7, 7)),
-    "filter": _Row(2, "two-step", "+ Minimum of three visits", "Early leavers are left out", (7, 7, 0)),
+    "filter": _Row(
+        2, "two-step", "+ Minimum of three visits", "Early leavers are left out", (7, 7, 0)
+    ),
     "shortened": _Row(
         3, "two-step", "+ The event ends the visits", "This is the usual two-step fit", (7, 5, 0)
     ),
-    "landmark": _Row(
-        4.6, "landmark", "Landmark", "Mends the shortening, not the noise", (4, 4, 0)
-    ),
+    "landmark": _Row(4.6, "landmark", "Landmark", "Mends the shortening, not the noise", (4, 4, 0)),
     "calibration": _Row(
-        5.6, "calibration", "Regression calibration", "Allows for noise, not for unexplained risk", (7, 5, 2)
+        5.6,
+        "calibration",
+        "Regression calibration",
+        "Allows for noise, not for unexplained risk",
+        (7, 5, 2),
     ),
     "joint": _Row(6.6, "joint", "Joint model", "Mends all three, if the model is right", (7, 5, 2)),
-}  # fmt: skip
+}
 _HEADINGS = {-0.68: "HOW THE EFFECT IS LOST", 3.92: "THREE REPAIRS"}
 _TOP, _BOTTOM = -0.95, 7.1
 
@@ -91,11 +96,11 @@ class Ladder(Chart):
             "tip": tip,
             "angle": np.where(step > 0, -np.pi / 2, np.pi / 2),
             "middle": np.where(is_long, (start + mean) / 2, np.nan),
-            "step": [f"{value:+z.2f}".replace("-", "−") for value in step],
+            "step": [f"{x:+z.2f}".replace("-", "−") for x in step],
             "label_x": np.where(step > 0, upper, lower),
-            "label_side": ["left" if value > 0 else "right" for value in step],
+            "label_side": ["left" if x > 0 else "right" for x in step],
             "label_gap": np.where(step > 0, 11, -11),
-            "label": [f"{value:z.2f}".replace("-", "−") for value in mean],
+            "label": [f"{x:z.2f}".replace("-", "−") for x in mean],
         }
         self._missing.data = {
             "y": heights[np.isnan(mean)],
@@ -138,14 +143,12 @@ class Ladder(Chart):
             plot.text([x] * len(text), y, text, text_baseline="middle", **style, **page)
 
         bold = {"text_font_style": "bold"}
-        write(
-            0.004, list(_HEADINGS), list(_HEADINGS.values()), **text_style(size="0.75rem"), **bold
-        )
+        write(0.004, list(_HEADINGS), list(_HEADINGS.values()), **_font(size="0.75rem"), **bold)
         titles, meanings = (
             [getattr(row, part) for row in ROWS.values()] for part in ("title", "meaning")
         )
-        write(_WORDS, heights, titles, y_offset=8, **text_style(colour=INK, size=TEXT), **bold)
-        write(_WORDS, heights, meanings, y_offset=-9, **text_style())
+        write(_WORDS, heights, titles, y_offset=8, **_font(colour=INK, size=TEXT), **bold)
+        write(_WORDS, heights, meanings, y_offset=-9, **_font())
 
         sketch = pd.DataFrame(
             {
@@ -167,19 +170,24 @@ class Ladder(Chart):
         coloured = steps | {"color": "colour"}
         centred = {"text_align": "center", "text_baseline": "middle"}
         plot.segment("x", -0.5, "x", _BOTTOM, color="colour", line_dash="dash", width=2, **lines)
-        plot.text("x", -0.68, "text", **centred, **text_style(colour=INK), **lines)
+        plot.text("x", -0.68, "text", **centred, **_font(colour=INK), **lines)
         plot.segment("start", "from_y", "start", "y", color=MUTED, line_dash="dotted", **steps)
         plot.segment("start", "y", "tip", "y", line_width=5, **coloured)
         plot.scatter("tip", "y", marker="triangle", angle="angle", size=15, **coloured)
-        plot.text("middle", "y", "step", y_offset=12, **centred, **text_style(colour=INK), **steps)
+        plot.text("middle", "y", "step", y_offset=12, **centred, **_font(colour=INK), **steps)
         plot.segment("lower", "y", "upper", "y", line_width=18, alpha=0.3, **coloured)
         plot.scatter("mean", "y", size=15, line_color="white", line_width=2, **coloured)
         plot.text(
             "label_x", "y", "label", x_offset="label_gap", text_align="label_side",
-            text_baseline="middle", text_font_style="bold", **text_style(colour=INK, size=TEXT),
+            text_baseline="middle", text_font_style="bold", **_font(colour=INK, size=TEXT),
             **steps,
         )  # fmt: skip
         plot.text(
             (1 + _AXIS) / 2, "y", "text", source=self._missing, x_range_name="page",
-            text_font_style="italic", **centred, **text_style(),
+            text_font_style="italic", **centred, **_font(),
         )  # fmt: skip
+
+
+def _font(**options: Any) -> dict[str, Any]:
+    """The house text style for a glyph, which would take a bare font for the name of a column."""
+    return {name: value(setting) for name, setting in text_style(**options).items()}

@@ -89,7 +89,7 @@ def bias_by_visits(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def sd_distributions(table: pd.DataFrame) -> pd.DataFrame:
-    """From an `estimate_table`: the smoothed `density` of log `sd`, by estimator and for `truth`."""
+    """From an `estimate_table`: the `density` of log `sd`, by estimator and for `truth`."""
     logs = {"truth": np.log(table.drop_duplicates("id")["true_sd"])}
     for name, rows in table[table["estimate"] > 0].groupby("estimator", sort=False):
         logs[name] = np.log(rows["estimate"])
