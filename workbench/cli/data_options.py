@@ -47,7 +47,7 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
     add("--date-order", choices=reading.DATE_ORDERS, help="where the dates do not tell")
     add("--decimal", choices=reading.DECIMAL_MARKS, help="where the numbers do not tell")
     add("--missing", **lists, metavar="V[,V]", help="further values that mean missing")
-    add("--marker-range", type=number_list, metavar="LOW,HIGH", help="leave out other readings")
+    add("--marker-range", type=reading.parse_numbers, metavar="LOW,HIGH", help="keep only these")
     add("--keep-extremes", action="store_true", help="keep readings that look impossible")
     add("--trim", action="store_true", help="leave out visits after the end of follow-up")
     add("--exclude", **lists, metavar="WHO[,WHO]", help=", ".join(reading.EXCLUSIONS))
@@ -70,10 +70,6 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     add("--own-variance", action="store_true", help="give each subject a variance of their own")
     add("--engine", metavar="E", help="integrated or nuts; default: integrated where it applies")
     add_priors_option(parser)
-
-
-def number_list(text: str) -> tuple[float, ...]:
-    return tuple(map(float, text.split(",")))
 
 
 def read_options_from(arguments: argparse.Namespace) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from os.path import commonprefix
 
 import numpy as np
 import pandas as pd
@@ -260,5 +259,4 @@ class Assembly:
         """What the user calls time and the marker."""
         if not self.options.wide:
             return self.options.time, self.columns.readings[0][1].name
-        stem = commonprefix(list(self.options.wide)).rstrip("0123456789_. ")
-        return "time", stem or "marker"
+        return "time", next(iter(self.options.wide)).rstrip("0123456789_. ") or "marker"

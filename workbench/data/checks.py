@@ -123,8 +123,9 @@ class Checks:
             positive = draft.marker[~invalid]
             limits = (float(positive.min()), float(positive.max())) if len(positive) else None
             self.findings.fault(
-                f"{quoted(draft.marker_name)} is zero or less in {counted(invalid.sum(), 'reading')}"
-                f" of {named_subjects(draft.visits['id'][invalid].unique())}, and has no logarithm.",
+                f"{quoted(draft.marker_name)} has no logarithm: it is zero or less in "
+                f"{counted(invalid.sum(), 'reading')} of "
+                f"{named_subjects(draft.visits['id'][invalid].unique())}.",
                 Remedy("Keep only positive readings", "marker_range", limits),
             )
             return draft

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from workbench.data.faults import Findings, Remedy, listed, quoted
+from workbench.data.faults import CohortError, Findings, Remedy, listed, quoted
 from workbench.data.options import FIRST_VISIT, ReadOptions
 from workbench.data.tables import Table, plain_name
 from workbench.data.values import without_missing
@@ -60,7 +60,7 @@ def find_columns(
 
     readings: list[tuple[Column | float, Column]] = [
         (
-            find("time", time, [visits]) if isinstance(time, str) else float(time),
+            find("time", time, [visits]) if isinstance(time, str) else time,
             find("wide" if options.wide else "marker", marker, [visits]),
         )
         for marker, time in (options.wide or {options.marker: options.time}).items()
@@ -69,7 +69,7 @@ def find_columns(
     columns = Columns(
         ids={table: find("id", options.id, [table]) for table in tables},
         readings=readings,
-        where={find("where", name, [visits]): str(value) for name, value in options.where.items()},
+        where={find("where", name, [visits]): value for name, value in options.where.items()},
         followup=find("followup", options.followup) if outcome else None,
         event=find("event", options.event) if outcome else None,
         # In a wide table, the date of the first visit may well be the baseline too.
@@ -77,9 +77,8 @@ def find_columns(
         covariates={name: find("covariates", name) for name in options.covariates},
     )
     if findings.faults:
-        for table in tables:
-            findings.fault(f"The columns of {quoted(table.name)}: {listed(table.columns, 40)}.")
-    findings.raise_faults()
+        inventory = (f"The columns of {quoted(t.name)}: {listed(t.columns, 40)}." for t in tables)
+        raise CohortError(findings.faults, "\n".join(inventory))
     return columns
 
 
@@ -106,7 +105,7 @@ def _find(option: str, name: str, tables: list[Table], findings: Findings) -> Co
     if option == "marker" and len(numbered := numbered_columns(tables[0], name)) > 1:
         message += f" With {listed(numbered, 3)}, the layout looks wide."
         remedies = [Remedy(f"Give each column's visit time, as in {numbered[0]}=0", "wide")]
-    elif close := get_close_matches(name, [c for table in tables for c in table.columns], 1, 0.75):
+    elif close := get_close_matches(name, [c for table in tables for c in table.columns], 1, 0.85):
         message += f" Is it {quoted(close[0])}?"
     if option in ("followup", "event") and len(tables) == 1:
         remedies.append(Remedy("If outcomes are in a second table, add that", "subjects"))

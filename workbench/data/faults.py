@@ -1,5 +1,6 @@
 """What is wrong with a user's tables, gathered so that it can all be said at once."""
 
+import shlex
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -29,7 +30,7 @@ class Remedy(NamedTuple):
             return f"{self.action}: {flag}, or {self.option}= in Python"
         if self.value is not True:
             text = ",".join(map(str, self.value)) if isinstance(self.value, tuple) else self.value
-            flag += f"={text}" if text.startswith("-") else f" {text}"
+            flag += ("=" if text.startswith("-") else " ") + shlex.quote(text)
         return f"{self.action}: {flag}, or {self.option}={self.value!r} in Python"
 
 
@@ -46,13 +47,13 @@ class Fault(NamedTuple):
 class CohortError(InputError):
     """Every fault that was found in one pass over the tables."""
 
-    def __init__(self, faults: Iterable[Fault]) -> None:
-        self.faults = tuple(faults)
-        super().__init__(self.faults)
+    def __init__(self, faults: Iterable[Fault], hint: str = "") -> None:
+        self.faults, self.hint = tuple(faults), hint
+        super().__init__(self.faults, hint)
 
     def __str__(self) -> str:
         heading = [f"The data have {len(self.faults)} faults."] if len(self.faults) > 1 else []
-        return "\n".join([*heading, *map(str, self.faults)])
+        return "\n".join([*heading, *map(str, self.faults), self.hint]).strip()
 
 
 @dataclass

@@ -14,6 +14,7 @@ EXCLUSIONS = ("unmatched", "missing-outcome", "missing-covariate", "zero-followu
 DATE_ORDERS = ("day-first", "month-first")
 DECIMAL_MARKS = ("point", "comma")
 FIRST_VISIT = "first-visit"
+_LARGEST = 1e300  # For infinity, which neither JSON nor Python source can spell.
 
 
 @dataclass(frozen=True)
@@ -70,17 +71,24 @@ class ReadOptions:
     def __post_init__(self) -> None:
         for name in ("event_value", "covariates", "categorical", "missing", "exclude"):
             object.__setattr__(self, name, _texts(getattr(self, name)))
+        # Plain values, since they are saved as JSON and written into scripts.
+        wide = {name: t if isinstance(t, str) else float(t) for name, t in self.wide.items()}
+        object.__setattr__(self, "wide", wide)
+        object.__setattr__(self, "where", {name: str(value) for name, value in self.where.items()})
         choices = {"exclude": EXCLUSIONS, "date_order": DATE_ORDERS, "decimal": DECIMAL_MARKS}
         for name, allowed in choices.items():
             if unknown := [value for value in _texts(getattr(self, name)) if value not in allowed]:
                 raise InputError(f"{name} cannot be {unknown[0]!r}. Choose: {', '.join(allowed)}.")
         for name in ("time_divisor", "followup_divisor"):
-            if (divisor := getattr(self, name)) is not None and not 0 < divisor < math.inf:
-                raise InputError(f"{name} must be above 0, but is {divisor}.")
+            if (divisor := getattr(self, name)) is not None:
+                if not 0 < divisor < math.inf:
+                    raise InputError(f"{name} must be above 0, but is {divisor}.")
+                object.__setattr__(self, name, float(divisor))
         if (limits := self.marker_range) is not None:
             if len(limits) != 2 or not limits[0] < limits[1]:
                 raise InputError(f"marker_range must be a lowest and a highest value: {limits}.")
-            object.__setattr__(self, "marker_range", tuple(map(float, limits)))
+            ends = (min(max(float(end), -_LARGEST), _LARGEST) for end in limits)
+            object.__setattr__(self, "marker_range", tuple(ends))
         if stray := [name for name in self.categorical if name not in self.covariates]:
             raise InputError(f"{stray[0]!r} is called categorical but is not among the covariates.")
 
@@ -125,3 +133,18 @@ def parse_wide(text: str) -> dict[str, float | str]:
         column: float(time) if re.fullmatch(r"-?\d*\.?\d+", time) else time
         for column, time in parse_pairs(text).items()
     }
+
+
+def parse_numbers(text: str) -> tuple[float, ...]:
+    """`60, 260`."""
+    try:
+        return tuple(map(float, text.split(",")))
+    except ValueError as error:
+        raise InputError(f"Expected numbers, with a decimal point, but got {text!r}.") from error
+
+
+def parse_number(text: str) -> float:
+    numbers = parse_numbers(text)
+    if len(numbers) > 1:
+        raise InputError(f"Expected one number, with a decimal point, but got {text!r}.")
+    return numbers[0]

@@ -4,7 +4,7 @@ import re
 
 from workbench.data.options import ROLES
 from workbench.data.tables import Table, plain_name
-from workbench.data.values import holds_dates, holds_numbers, without_missing
+from workbench.data.values import MAX_LEVELS, as_codes, holds_dates, holds_numbers, without_missing
 
 _SAMPLE_ROWS = 5000
 # Patterns for each role's usual names, the likeliest first.
@@ -41,6 +41,16 @@ def propose_roles(visits: Table, subjects: Table | None = None) -> dict[str, str
     spare = [name for name in varying if name not in times]
     proposal["marker"] = _by_name("marker", spare) or next(iter(spare), None)
     return proposal
+
+
+def status_values(tables: list[Table], column: str) -> list[str]:
+    """The values from which to choose the event."""
+    for table in reversed(tables):
+        if table.columns.count(column) == 1:
+            return sorted(as_codes(without_missing(table.text(column))).dropna().unique())[
+                :MAX_LEVELS
+            ]
+    return []
 
 
 def _by_name(role: str, columns: list[str]) -> str | None:

@@ -19,6 +19,7 @@ _DATE = (
     rf"(\d{{4}}[./-]\d{{1,2}}[./-]\d{{1,2}}|{_DAY_AND_MONTH}"
     rf"|\d{{1,2}}[ -]?{_MONTH}[ -]?\d{{2,4}}|{_MONTH} \d{{1,2}},? \d{{4}})([ T]\d.*)?"
 )
+_SPACES = "[\u00a0\u202f]"  # What spreadsheets put between thousands.
 _BOOLEANS = {"true": "1", "false": "0"}
 
 
@@ -69,7 +70,7 @@ class ValueReader:
 
     def numbers(self, text: pd.Series, *remedies: Remedy) -> pd.Series:
         codes, distinct = text.factorize()
-        plain = pd.Series(distinct).str.replace("−", "-")
+        plain = pd.Series(distinct).str.replace("−", "-").str.replace(_SPACES, " ", regex=True)
         mark, grouping = (",", ".") if self.decimal_comma else (".", ",")
         grouped = plain.str.fullmatch(rf"[+-]?[1-9]\d{{0,2}}([{grouping} ]\d{{3}})+([{mark}]\d*)?")
         plain = plain.mask(grouped, plain.str.replace(f"[{grouping} ]", "", regex=True))
@@ -95,6 +96,7 @@ class ValueReader:
 
     def covariate(self, text: pd.Series, name: str, categorical: bool) -> pd.Series:
         """Numbers (booleans are 0 and 1), or levels in alphabetical order."""
+        text = text.str.normalize("NFC")
         levels = _distinct(text).sort_values()
         as_levels = Remedy("Take its values as levels, as they are", "categorical", (name,))
         if not categorical:
@@ -138,6 +140,7 @@ def _distinct(text: pd.Series) -> pd.Series:
 
 
 def _decimal_mark(values: pd.Series, semicolons: bool, findings: Findings) -> str:
+    values = values.str.replace(_SPACES, " ", regex=True)
     marked = values[values.str.fullmatch(r"[+−-]?[\d., ]*[.,]\d+([eE][+-]?\d+)?")]
     marked = marked[~marked.str.fullmatch(_DATE)]
     could_be_thousands = marked.str.fullmatch(r"[+−-]?[1-9]\d{0,2}([.,]\d{3})")
