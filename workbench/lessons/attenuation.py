@@ -41,7 +41,7 @@ class Attenuation(Lesson):
         bounds=(0.1, 1.5),
         step=0.05,
         label="Spread of variability, σ_V²",
-        doc="The real differences that noise competes with.",
+        doc="The signal that noise competes with.",
     )
     visits = param.Integer(7, bounds=(3, 20), label="Scheduled visits", doc="Over seven years.")
     subjects = param.Selector(default=5000, objects=[300, 2000, 5000, 20000], label="Patients")
@@ -119,7 +119,7 @@ class Attenuation(Lesson):
                     "From the truth to the two-step fit, and back",
                     self._ladder,
                     note=_SKETCH,
-                    height=29,
+                    height=33,
                 )
             ],
             "Noise and reliability": [noise],

@@ -132,7 +132,7 @@ class Estimators(Lesson):
         )
         self._forest = Forest("Hazard ratio per SD of the log measure", null=1, span=(0.9, 1.8))
         against_truth = row(
-            card("Estimate against truth", self._scatter, height=20, note="A dot a patient."),
+            card("Estimate against truth", self._scatter, height=23, note="A dot a patient."),
             card(
                 "All seven",
                 self._table,

@@ -114,9 +114,9 @@ class ModelSelection(Lesson):
             y_range=(0, 1.02),
         )
         model = row(
-            card("In symbols", self._adds, self._symbols, share=1.1),
-            card("Three patients: fitted line ± 2 SD", self._marker, height=10.5),
-            card("Their fitted survival", self._survival, height=10.5),
+            card("In symbols", self._adds, self._symbols),
+            card("Three patients: fitted line ± 2 SD", self._marker, height=14, share=1.4),
+            card("Their fitted survival", self._survival, height=14),
         )
         rates = card("How often each criterion prefers each model", self._rates, self._count)
         self.repeats = self.long_job(
@@ -163,8 +163,8 @@ class ModelSelection(Lesson):
         self._rates.update(table)
         done, failed = summary.loc[0, ["replicates", "failed"]]
         self._count.text = (
-            f"{done} of {REPLICATES} cohorts, ± Monte Carlo error. In {failed} of them some fit "
-            "failed; they are in no share."
+            f"{done} of {REPLICATES} cohorts, ± Monte Carlo error. "
+            f"Left out because a fit failed: {failed}."
         )
 
 

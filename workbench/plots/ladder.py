@@ -147,8 +147,8 @@ class Ladder(Chart):
         titles, meanings = (
             [getattr(row, part) for row in ROWS.values()] for part in ("title", "meaning")
         )
-        write(_WORDS, heights, titles, y_offset=8, **_font(colour=INK, size=TEXT), **bold)
-        write(_WORDS, heights, meanings, y_offset=-9, **_font())
+        write(_WORDS, heights, titles, y_offset=-8, **_font(colour=INK, size=TEXT), **bold)
+        write(_WORDS, heights, meanings, y_offset=9, **_font())
 
         sketch = pd.DataFrame(
             {
@@ -170,11 +170,11 @@ class Ladder(Chart):
         coloured = steps | {"color": "colour"}
         centred = {"text_align": "center", "text_baseline": "middle"}
         plot.segment("x", -0.5, "x", _BOTTOM, color="colour", line_dash="dash", width=2, **lines)
-        plot.text("x", -0.68, "text", **centred, **_font(colour=INK), **lines)
+        plot.text("x", -0.72, "text", **centred, **_font(colour=INK), **lines)
         plot.segment("start", "from_y", "start", "y", color=MUTED, line_dash="dotted", **steps)
         plot.segment("start", "y", "tip", "y", line_width=5, **coloured)
         plot.scatter("tip", "y", marker="triangle", angle="angle", size=15, **coloured)
-        plot.text("middle", "y", "step", y_offset=12, **centred, **_font(colour=INK), **steps)
+        plot.text("middle", "y", "step", y_offset=13, **centred, **_font(colour=INK), **steps)
         plot.segment("lower", "y", "upper", "y", line_width=18, alpha=0.3, **coloured)
         plot.scatter("mean", "y", size=15, line_color="white", line_width=2, **coloured)
         plot.text(

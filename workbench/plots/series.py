@@ -4,12 +4,21 @@ from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple, Self
 
 import pandas as pd
-from bokeh.models import ColumnDataSource, Legend, LegendItem
+from bokeh.models import (
+    ColumnDataSource,
+    FixedTicker,
+    Legend,
+    LegendItem,
+    LogAxis,
+    NumeralTickFormatter,
+)
 
 from workbench.plots.chart import Chart
 from workbench.plots.style import FAINT, apply_style, blank_figure, typeset
 
 type Mark = Literal["band", "bars", "line", "dashed", "cloud", "points", "ring"]
+
+_LOG_TICKS = [step * 10.0**power for power in range(-3, 4) for step in (1, 3)]
 
 
 class Series(NamedTuple):
@@ -41,6 +50,9 @@ class SeriesChart(Chart):
         **options: Any,
     ) -> None:
         self.figure = plot = blank_figure(x_label, y_label, **options)
+        for axis in plot.select(LogAxis):
+            axis.ticker = FixedTicker(ticks=_LOG_TICKS)
+            axis.formatter = NumeralTickFormatter(format="0.[000]")
         if baseline is not None:
             plot.hspan(y=[baseline], line_color=FAINT, line_width=2)
         self._sources, items = {}, []
@@ -63,7 +75,7 @@ class SeriesChart(Chart):
         plot, common = self.figure, {"source": source, "color": style.colour}
         match mark:
             case "band":
-                return plot.varea("x", "lower", "upper", alpha=0.16, **common)
+                return plot.varea("x", "lower", "upper", alpha=0.13, **common)
             case "bars":
                 return plot.segment("x", "lower", "x", "upper", line_width=2, **common)
             case "line" | "dashed":
@@ -72,7 +84,7 @@ class SeriesChart(Chart):
             case "cloud":
                 common |= {"size": 5, "fill_alpha": 0.35, "line_color": None}
             case "points":
-                common |= {"size": 9}
+                common |= {"size": 8}
             case "ring":
                 common |= {"size": 20, "fill_color": None, "line_width": 2}
         return plot.scatter("x", "y", marker=style.marker, **common)

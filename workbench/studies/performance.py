@@ -83,8 +83,12 @@ def _measures(rows: pd.DataFrame) -> dict[str, float]:
 
 
 def share_mcse[T: (float, pd.Series)](share: T, count: float) -> T:
-    """The Monte Carlo standard error of a share of `count` replicates."""
-    return (share * (1 - share) / count) ** 0.5
+    """The Monte Carlo standard error of a share of `count` replicates.
+
+    None or all would give zero, however few the replicates, so those count as 1 in `count` + 2.
+    """
+    inside = np.clip(share, 1 / (count + 2), 1 - 1 / (count + 2))
+    return np.sqrt(inside * (1 - inside) / (count or np.nan))
 
 
 def zip_table(rows: pd.DataFrame, by: Sequence[str] = ("method", "parameter")) -> pd.DataFrame:

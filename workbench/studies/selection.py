@@ -7,6 +7,7 @@ import pandas as pd
 from workbench.analysis.comparison import Comparison, compare
 from workbench.analysis.criteria import CRITERIA, DRAWS
 from workbench.analysis.two_step import line_effects
+from workbench.data.lines import subject_lines
 from workbench.errors import InputError
 from workbench.fitting.engine import Progress, no_progress
 from workbench.model.spec import MODELS, PAPER_MODELS, require_choice
@@ -33,12 +34,13 @@ def scenario_under(model: str, scenario: Scenario | None = None) -> Scenario:
 
 
 def contrasting_subjects(simulation: Simulation) -> list[str]:
-    """Ids of three well-observed subjects: a low one, a high one and an unsteady one."""
+    """Ids of three well-observed subjects: steady and low, steady and high, and unsteady."""
     cohort = simulation.cohort
-    lines = line_effects(cohort).assign(visits=cohort.visit_counts)
-    lines = lines.nlargest(max(len(cohort) // 5, 3), "visits")
-    ends = [lines["intercept"].idxmin(), lines["intercept"].idxmax()]
-    return [*ends, lines["log_variance"].drop(ends).idxmax()]
+    level = subject_lines(cohort).mean_marker
+    lines = line_effects(cohort).assign(visits=cohort.visit_counts, level=level)
+    lines = lines.nlargest(max(len(cohort) // 4, 4), "visits")
+    steady = lines.nsmallest(len(lines) // 2, "log_variance")["level"]
+    return [steady.idxmin(), steady.idxmax(), lines["log_variance"].idxmax()]
 
 
 def compare_paper_models(
