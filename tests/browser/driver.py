@@ -14,6 +14,8 @@ LAPTOP = {"width": 1366, "height": 768}
 PATIENCE = 120_000  # Milliseconds: a first run compiles the engine.
 SERVE = (sys.executable, "-m", "workbench", "serve")
 
+expect.set_options(timeout=30_000)
+
 
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
@@ -48,6 +50,12 @@ def _wait_for(port, process, log):
                 return
         time.sleep(0.02)
     raise RuntimeError(f"The server did not start:\n{log.read_text()}")
+
+
+def wait_until_idle(process):
+    """Wait until a `psutil.Process` that is a server has finished warming up."""
+    while process.cpu_percent(interval=1) > 5:
+        pass
 
 
 @contextmanager
@@ -126,6 +134,7 @@ class App:
     def table(self, position=0):
         """The cells of a visible table, by the name of each row."""
         rows = self.page.locator(".table:visible").nth(position).locator("tbody tr")
+        rows.first.wait_for()
         cells = rows.evaluate_all("rows => rows.map(row => [...row.cells].map(c => c.innerText))")
         return {name: values for name, *values in cells}
 

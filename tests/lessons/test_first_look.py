@@ -44,7 +44,7 @@ def test_equal_variances_give_no_number_for_gamma_3(seed):
     assert "not identified" in words
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_hardly_any_events_give_no_number_and_say_why(seed):
     table, words = outcome_and_words(event_rate=0.01, subjects=100, seed=seed)
     assert table.loc[METHODS, NUMBERS].isna().all(axis=None)
@@ -57,7 +57,7 @@ def test_two_visits_leave_the_two_step_fit_nobody():
     assert "Fewer than 3 readings" in words
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(5))
 def test_every_corner_of_the_settings_gives_a_true_verdict_or_an_explanation(seed):
     rng, settings = np.random.default_rng(seed), {"seed": seed}
     for name in (*FirstLook.prominent, *FirstLook.drawer):

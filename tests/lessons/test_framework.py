@@ -19,7 +19,7 @@ def markup(viewer):
 
 
 def in_a_loop(coroutine):
-    """As in a notebook or a server. On its own thread, since Playwright's loop may hold this one."""
+    """As in a notebook or a server. On a new thread, since Playwright's loop may hold this."""
     with ThreadPoolExecutor(1) as thread:
         thread.submit(asyncio.run, asyncio.wait_for(coroutine, 30)).result()
 

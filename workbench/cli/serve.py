@@ -3,6 +3,7 @@
 import argparse
 import sys
 import webbrowser
+from contextlib import suppress
 
 from workbench.cli.output import warn
 from workbench.errors import InputError
@@ -50,8 +51,7 @@ def run(arguments: argparse.Namespace) -> int:
     warm_up_in_background()
     if local and sys.stderr.isatty() and not arguments.no_browser:
         webbrowser.open(url)
-    try:
+    with suppress(KeyboardInterrupt):
         server.io_loop.start()
-    finally:
-        stop_computing()
+    stop_computing()
     return 0

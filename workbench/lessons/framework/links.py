@@ -56,7 +56,7 @@ def follow_address(owner: param.Parameterized, names: list[str]) -> Text:
 
     def write(*events: object) -> None:
         faults.text = ""
-        location.search = write_query(owner, names)
+        location.navigate(query=write_query(owner, names), replace=True)
 
     owner.param.watch(write, names)
     return faults

@@ -31,6 +31,7 @@ def make_server(address: str, port: int, origins: Sequence[str], prefix: str = "
         websocket_origin=list(origins),
         extra_patterns=[(r"/(?:home)?", _Home)],
         websocket_nodelay=True,
+        check_unused_sessions_milliseconds=3_000,
     )
 
 
