@@ -148,7 +148,8 @@ def test_ordinary_oddities_are_kept(table):
     cohort = read_cohort(pd.concat([table, *extra]))
     assert len(cohort.visits) == len(table) + 3
     assert "Before time zero, and used: 1 reading" in noted(cohort)
-    assert "1 with the same value" in noted(cohort)
+    assert "value as another, and used: 1 reading" in noted(cohort)
+    assert len(read_cohort(pd.concat([table, *extra]), drop_copies=True).visits) == len(table) + 2
 
 
 def test_late_visits_are_refused_with_a_hint_at_units(table, assert_same):

@@ -110,7 +110,10 @@ class MethodComparison:
 
     def __repr__(self) -> str:
         table = self.table().set_index("method").rename_axis(None)
-        shown = table[[*_RATIOS, "subjects", "events", "looks_ahead"]]
+        shown = table[[*_RATIOS, "left_out", "looks_ahead"]]
+        shown.columns = [
+            name.removeprefix("per_doubling_").removeprefix("per_sd_") for name in shown
+        ]
         doubts = [f"{method}: {doubt}" for method, doubt in table["doubt"].items() if doubt]
         text = shown.to_string(float_format="{:.2f}".format, na_rep="")
         return "\n".join(["Hazard ratios of variability", text.replace("<NA>", "    "), *doubts])

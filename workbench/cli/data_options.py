@@ -50,6 +50,7 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
     add("--marker-range", type=reading.parse_numbers, metavar="LOW,HIGH", help="keep only these")
     add("--keep-extremes", action="store_true", help="keep readings that look impossible")
     add("--trim", action="store_true", help="leave out visits after the end of follow-up")
+    add("--drop-copies", action="store_true", help="count identical rows of readings once")
     add("--exclude", **lists, metavar="WHO[,WHO]", help=", ".join(reading.EXCLUSIONS))
     add("--first-covariates", action="store_true", help="use a changing covariate's first value")
     add("--at-risk-from-zero", action="store_true", help="times are not ages or delayed entry")
@@ -84,14 +85,18 @@ def read_options_from(arguments: argparse.Namespace) -> dict[str, Any]:
 
 
 def cohort_from(arguments: argparse.Namespace) -> "Cohort":
-    """The checked cohort. Its notes, and its flow table if anything was left out, go to stderr."""
     from workbench.data.read import read_cohort
 
     cohort = read_cohort(arguments.file, arguments.subjects, **read_options_from(arguments))
+    warn_of_reading(cohort)
+    return cohort
+
+
+def warn_of_reading(cohort: "Cohort") -> None:
+    """Print the cohort's notes and, if anything was left out, its flow table."""
     if len(cohort.flow) > 1:
         warn("{1:>9,} subjects {2:>11,} readings  {0}".format(*step) for step in cohort.flow)
     warn(f"Note: {note}" for note in cohort.notes)
-    return cohort
 
 
 def model_from(arguments: argparse.Namespace, name: str | None = None) -> Model:

@@ -3,7 +3,6 @@
 import argparse
 from pathlib import Path
 
-import workbench as wb
 from workbench.cli import NOT_CONVERGED
 from workbench.cli.data_options import add_data_options, add_model_options, cohort_from, model_from
 from workbench.cli.output import add_json_option, add_seed_option, print_table, progress_bar, warn
@@ -25,9 +24,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from workbench.analysis.every_method import every_method
     from workbench.report import wording
-    from workbench.report.export import require_empty
-    from workbench.studies.my_cohort import require_gamma3
+    from workbench.report.analysis import Analysis
+    from workbench.report.export import require_empty, write_report
+    from workbench.studies.model_checks import check_model
+    from workbench.studies.my_cohort import require_gamma3, simulate_my_cohort
 
     asked = {"gamma3": arguments.gamma3, "replicates": arguments.replicates}
     simulation = {name: value for name, value in asked.items() if value is not None}
@@ -40,7 +42,7 @@ def run(arguments: argparse.Namespace) -> int:
             raise InputError(f"--{name} must be at least 1, but is {count}.")
     model, cohort = model_from(arguments), cohort_from(arguments)
     with progress_bar("Every method") as progress:
-        comparison = wb.every_method(
+        comparison = every_method(
             cohort,
             model,
             landmark=arguments.landmark,
@@ -50,21 +52,21 @@ def run(arguments: argparse.Namespace) -> int:
             progress=progress,
         )
     with progress_bar("Model checks") as progress:
-        checks = wb.check_model(comparison.fit, progress)
+        checks = check_model(comparison.fit, progress)
     design = None
     if simulation and not comparison.fit.converged:
         warn(["Nothing is simulated, since the joint model has not converged."])
     elif simulation:
         with progress_bar("Simulating") as progress:
-            design = wb.simulate_my_cohort(
+            design = simulate_my_cohort(
                 comparison,
                 **simulation,
                 seed=arguments.seed,
                 progress=progress,
                 workers=arguments.workers,
             )
-    analysis = wb.Analysis(comparison, checks, design)
-    path = wb.write_report(analysis, arguments.output)
+    analysis = Analysis(comparison, checks, design)
+    path = write_report(analysis, arguments.output)
     if arguments.json:
         print_table(comparison.table(), as_json=True)
     else:

@@ -85,10 +85,12 @@ class Checks:
             )
         return self.visits_within_followup(draft.keep_visits(~late, "Visits within follow-up"))
 
-    def plausible_readings(self, draft: Cohort) -> Cohort:
+    def chosen_readings(self, draft: Cohort) -> Cohort:
         if limits := self.options.marker_range:
             inside = (draft.marker >= limits[0]) & (draft.marker <= limits[1])
             draft = draft.keep_visits(inside, f"Readings from {limits[0]:g} to {limits[1]:g}")
+        if self.options.drop_copies:
+            draft = draft.keep_visits(~_copies(draft), "Identical readings counted once")
         return draft
 
     def extremes(self, draft: Cohort) -> None:
@@ -167,13 +169,16 @@ class Checks:
             note(f"Kept without a reading, for their outcome: {named_subjects(ids[unread])}.")
         if early := (cohort.time < 0).sum():
             note(f"Before time zero, and used: {counted(early, 'reading')}.")
-        same_time = (np.diff(cohort.visit_subject) == 0) & (np.diff(cohort.time) == 0)
-        if same_time.any():
-            copies = (same_time & (np.diff(cohort.marker) == 0)).sum()
+        if copies := _copies(cohort).sum():
+            once = Remedy("Count them once", "drop_copies", True)
+            note(
+                f"The same in subject, time and value as another, and used: "
+                f"{counted(copies, 'reading')}. Copied rows make a subject look steadier. {once}."
+            )
+        if repeats := _same_time(cohort).sum() - copies:
             note(
                 f"At the same time as another of the subject's, and used: "
-                f"{counted(same_time.sum(), 'reading')}, {copies:,} with the same value too. "
-                "Rows that are copies, or are of different tests, distort variability."
+                f"{counted(repeats, 'reading')}. Check that all rows are of the same test."
             )
         if lookalikes := _lookalikes(ids):
             note(lookalikes.strip())
@@ -202,6 +207,16 @@ class Checks:
         else:
             self.findings.fault(message, Remedy("Leave them out", "exclude", (exclusion,)))
         return draft.keep_subjects(~at_fault, step)
+
+
+def _same_time(cohort: Cohort) -> Booleans:
+    """Which readings share the subject and time of the one before."""
+    same_subject = np.diff(cohort.visit_subject, prepend=-1) == 0
+    return same_subject & (np.diff(cohort.time, prepend=np.nan) == 0)
+
+
+def _copies(cohort: Cohort) -> Booleans:
+    return _same_time(cohort) & (np.diff(cohort.marker, prepend=np.nan) == 0)
 
 
 def _lookalikes(ids: pd.Index) -> str:

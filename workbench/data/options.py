@@ -39,6 +39,7 @@ class ReadOptions:
         keep_extremes: Keep readings however far they lie from the rest.
         log_marker: Analyse the natural logarithm of the readings.
         trim: Leave out visits after the end of follow-up.
+        drop_copies: Count once a reading that has the same subject, time and value as another.
         exclude: Which subjects to leave out rather than refuse, from `EXCLUSIONS`.
         first_covariates: Where a covariate changes between visits, take its earliest value.
         at_risk_from_zero: Confirms that times which look like ages or delayed entry are not.
@@ -64,6 +65,7 @@ class ReadOptions:
     keep_extremes: bool = False
     log_marker: bool = False
     trim: bool = False
+    drop_copies: bool = False
     exclude: tuple[str, ...] = ()
     first_covariates: bool = False
     at_risk_from_zero: bool = False

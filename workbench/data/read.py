@@ -34,7 +34,7 @@ def read_cohort(visits: Source, subjects: Source | None = None, **options: Any) 
     draft, assembly, checks = _draft(visits, subjects, options, outcome=True)
     draft = checks.covariates(checks.outcomes(draft))
     draft = checks.visits_within_followup(checks.complete_readings(draft))
-    draft = checks.plausible_readings(draft)
+    draft = checks.chosen_readings(draft)
     checks.extremes(draft)
     checks.entry_at_zero(draft, _entry_times(assembly))
     checks.remarks(draft)
@@ -48,7 +48,7 @@ def read_histories(visits: Source, subjects: Source | None = None, **options: An
     a row with an empty marker. Pass `**fit.cohort.options.changes()` to read as for the fit.
     """
     draft, _, checks = _draft(visits, subjects, options, outcome=False)
-    draft = checks.plausible_readings(checks.complete_readings(checks.covariates(draft)))
+    draft = checks.chosen_readings(checks.complete_readings(checks.covariates(draft)))
     last_visit = np.zeros(len(draft))
     np.maximum.at(last_visit, draft.visit_subject, draft.time)
     draft = replace(draft, subjects=draft.subjects.assign(followup=last_visit))

@@ -77,8 +77,8 @@ def headline(comparison: MethodComparison) -> str:
 
 def doubts(analysis: Analysis) -> list[str]:
     """What must be seen with the headline."""
-    failed = [verdict.check.lower() for verdict in analysis.checks.verdicts if not verdict.agrees]
-    pointer = [f"The model checks ask for a closer look at: {'; '.join(failed)}."]
+    failed = [verdict.check for verdict in analysis.checks.verdicts if not verdict.agrees]
+    pointer = [f"The model checks ask for a closer look: {'; '.join(failed)}."]
     return [*analysis.fit.warnings, *(pointer if failed else [])]
 
 
@@ -116,8 +116,8 @@ def methods_paragraph(analysis: Analysis) -> str:
         f"We analysed {cohort_size(cohort)}.",
         "In a Bayesian joint model (after Gao et al. 2011), the readings followed a linear mixed "
         f"model with fixed effects of {_terms(fit.design.marker_encoder.names)}, a random intercept"
-        f"{_random_terms(model, fit.design.random_encoder.names)}, and a residual variance for each "
-        "subject, log-normal between subjects.",
+        f"{_random_terms(model, fit.design.random_encoder.names)}, and a residual variance for "
+        "each subject, log-normal between subjects.",
         _CORRELATIONS[model.correlation],
         f"The hazard had {'an' if model.baseline == 'exponential' else 'a'} "
         f"{str(model.baseline).replace('weibull', 'Weibull')} baseline and depended on the "

@@ -54,7 +54,7 @@ _ONE = Kind(partial(ui.Select, size="small"), show=lambda value: value or "")
 _MANY = Kind(partial(ui.MultiChoice, sx=_SMALL_CHIPS), tuple, list)
 _SWITCH = Kind(partial(ui.Switch, size="small"))
 _NUMBER = Kind(
-    _text_input, reading.parse_number, lambda value: "" if value in (None, 1) else f"{value:.10g}"
+    _text_input, reading.parse_number, lambda value: "" if value is None else f"{value:.10g}"
 )
 
 FIELDS = {
@@ -81,6 +81,7 @@ FIELDS = {
     "missing": ("Other values that mean missing", Kind(_text_input, reading.parse_list, _joined)),
     "exclude": ("Leave out subjects", _MANY),
     "trim": ("Leave out visits after follow-up", _SWITCH),
+    "drop_copies": ("Count identical readings once", _SWITCH),
     "keep_extremes": ("Keep extreme readings", _SWITCH),
     "first_covariates": ("Covariates from the first visit", _SWITCH),
     "at_risk_from_zero": ("All were at risk from time zero", _SWITCH),
