@@ -26,8 +26,12 @@ class Estimates(NamedTuple):
 
     values: Floats
     covariance: Floats
-    infinite: Booleans
-    """Which estimates grow without limit, as that of a group without events does."""
+    drift: Floats
+    """The direction in which estimates grow without limit, as for a group without events."""
+
+    @property
+    def infinite(self) -> Booleans:
+        return np.abs(self.drift) > 0
 
 
 def hazard_regression(
@@ -50,7 +54,9 @@ def hazard_regression(
     else:
         to_user = np.diag([*(1 / spread), 1, 1])
         to_user[columns] = [*(-centre / spread), 1, -log_time.mean()]
-    return Estimates(to_user @ found.values, to_user @ found.covariance @ to_user.T, found.infinite)
+    drift = to_user @ found.drift
+    drift[np.abs(drift) < 0.05 * (np.abs(to_user) @ np.abs(found.drift))] = 0  # Terms that cancel.
+    return Estimates(to_user @ found.values, to_user @ found.covariance @ to_user.T, drift)
 
 
 def _weibull(log_time: Floats, event: Booleans, predictors: Floats) -> Estimates:
@@ -101,7 +107,7 @@ def _maximise(
         step = covariance @ score
         if step @ score < 1e-7:
             # Towards an infinite estimate the likelihood levels off, but the steps stay long.
-            return Estimates(values + step, covariance, np.abs(step) > 5e-3)
+            return Estimates(values + step, covariance, step * (np.abs(step) > 5e-3))
         for _ in range(_NEWTON_STEPS):
             if np.isfinite(reached := log_likelihood(values + step)) and reached >= height:
                 break
