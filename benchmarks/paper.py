@@ -47,9 +47,7 @@ def agreement():
         for engine in ("integrated", "nuts")
     )
     gaps = (first["value"] - second["value"]) / np.hypot(first["mcse"], second["mcse"])
-    print(
-        "| Conditional DIC on PBC | integrated | nuts | Gap in Monte Carlo errors |\n|---|---|---|---|"
-    )
+    print("| Conditional DIC on PBC | integrated | nuts | Gap ÷ its MC error |\n|---|---|---|---|")
     for model, gap in gaps.items():
         cells = ("{value:.1f} ± {mcse:.1f}".format(**own.loc[model]) for own in (first, second))
         print(f"| {model} | {' | '.join(cells)} | {gap:.1f} |")

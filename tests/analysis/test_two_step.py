@@ -194,3 +194,10 @@ def test_kaplan_meier_equals_statsmodels():
         at_events = curve.set_index("time").loc[expected.surv_times]
         np.testing.assert_allclose(at_events["survival"], expected.surv_prob)
         np.testing.assert_array_equal(at_events["at_risk"], expected.n_risk)
+
+
+def test_regression_calibration_adds_the_treatment_to_modified_effects():
+    trial = wb.simulate("ohts", 0, subjects=400)
+    effects = regression_calibration(trial.cohort, trial.scenario.model()).effects
+    levels = effects["intercept"].groupby(trial.cohort.subjects["x"]).mean()
+    assert levels[1] - levels[0] == pytest.approx(trial.truth["marker[x]"], abs=0.8)

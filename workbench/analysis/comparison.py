@@ -1,8 +1,9 @@
 """Several models on one cohort, ranked by every criterion."""
 
 import os
+import threading
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 
@@ -149,9 +150,11 @@ def compare(
     if workers is not None and workers < 1:
         raise InputError(f"workers must be at least 1, but is {workers}.")
     designs = [estimable_design(model, cohort) for model in specified]
-    shares = np.zeros((len(specified), 2))
+    shares, abandoned = np.zeros((len(specified), 2)), threading.Event()
 
     def report(position: int, stage: int, share: float) -> None:
+        if abandoned.is_set():
+            raise CancelledError
         shares[position, stage] = share
         progress(float(shares.mean()))
 
@@ -167,8 +170,10 @@ def compare(
     if workers != 1 and engine != "nuts" and all(map(integrated.supports, designs)):
         integrated.warm_up()
         with ThreadPoolExecutor(workers or os.cpu_count()) as pool:
-            # The last models are the slowest, so they start first.
-            results = list(pool.map(assess, positions[::-1]))[::-1]
+            try:  # The last models are the slowest, so they start first.
+                results = list(pool.map(assess, positions[::-1]))[::-1]
+            finally:
+                abandoned.set()
     else:
         results = [assess(position) for position in positions]
     return Comparison(

@@ -131,6 +131,12 @@ def bayes_effects(
     effects = marker_fit.subject_effects()
     if estimator == "constrained-bayes":
         effects["log_variance"] = constrain(effects["log_variance"], effects["log_variance_sd"])
+    if marker_fit.model.modified_effects:
+        coefficients = marker_fit.mean_parameters().marker[0]
+        for name, matrix in zip(
+            ("intercept", "slope"), marker_fit.design.effect_modifiers, strict=True
+        ):
+            effects[name] = effects.get(name, 0.0) + matrix @ coefficients
     return effects[[*marker_fit.design.trajectory_effects, "log_variance"]]
 
 

@@ -25,7 +25,14 @@ STUDIES = {
     "curved": "the same when the trend is curved",
     "selection": "how often each criterion finds Model VII",
 }
-_ONLY_IN_JSON = ["bias", "empirical_se", "empirical_se_mcse", "model_se", "power", "power_mcse"]
+_TABLE_4_COLUMNS = {
+    **{name: name for name in ("scenario", "method", "parameter", "failed", "truth", "mean")},
+    "bias_mcse": "mcse",
+    **{name: name for name in ("lower", "upper", "coverage")},
+    "published_mean": "paper",
+    "published_lower": "p.lower",
+    "published_upper": "p.upper",
+}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -60,7 +67,8 @@ def run(arguments: argparse.Namespace) -> int:
         )
     summary = summarise(rows)
     if arguments.study == "table4" and not arguments.json:
-        summary = summary.drop(columns=_ONLY_IN_JSON).rename(columns={"bias_mcse": "mean_mcse"})
+        print(f"Means over {arguments.replicates} replicates. As in the paper, α and γ are ÷ ρ.\n")
+        summary = summary[list(_TABLE_4_COLUMNS)].rename(columns=_TABLE_4_COLUMNS)
     print_table(summary, arguments.json)
     if summary["failed"].any():
         warn(["Warning: some fits failed. They are counted under `failed`, and in no average."])

@@ -77,7 +77,7 @@ class Glaucoma(Lesson):
     prominent = ("min_visits", "log_variance_association")
     slow = True
     guess = Guess(
-        "Ask for five visits instead of three, which drops about one participant in twenty-five. "
+        "Ask for five visits instead of three, which drops a few participants in a hundred. "
         "Which γ3 usually moves more?",
         ("the joint model's", "the two-step fit's"),
         "the two-step fit's",

@@ -52,7 +52,8 @@ def line_trends(lines: pd.DataFrame) -> pd.DataFrame:
     """Figure 1's curves: a cubic in follow-up for each effect, with and without the event."""
     curves = []
     for event, rows in lines.groupby("event"):
-        grid = np.linspace(*rows["followup"].quantile([0.01, 0.99]), 40)
+        first, last = rows["followup"].quantile([0.01, 0.99])
+        grid = np.linspace(first, last, 40)
         degree = min(3, rows["followup"].nunique() - 1)
         curve = {
             effect: np.polynomial.Polynomial.fit(rows["followup"], rows[effect], degree)(grid)

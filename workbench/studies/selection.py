@@ -1,6 +1,8 @@
 """How often each criterion finds the model that generated the data."""
 
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import pandas as pd
 
@@ -30,7 +32,8 @@ def scenario_under(model: str, scenario: Scenario | None = None) -> Scenario:
     ]
     absent += ["slope_variance"] * (specification.random_formula == "1")
     absent += ["log_variance_variance"] * (not specification.own_variance)
-    return Scenario(**vars(scenario or Scenario()) | dict.fromkeys(absent, 0.0))
+    zeros: dict[str, Any] = dict.fromkeys(absent, 0.0)
+    return replace(scenario or Scenario(), **zeros)
 
 
 def contrasting_subjects(simulation: Simulation) -> list[str]:
