@@ -1,3 +1,6 @@
+from .analysis.every_method import every_method as every_method
+from .analysis.two_step import oracle as oracle
+from .analysis.two_step import two_step as two_step
 from .data.cohort import Cohort as Cohort
 from .data.examples import pbc as pbc
 from .data.faults import CohortError as CohortError
@@ -7,12 +10,19 @@ from .data.read import read_histories as read_histories
 from .errors import InputError as InputError
 from .fitting.result import Fit as Fit
 from .fitting.run import fit as fit
+from .fitting.storage import load_fit as load_fit
+from .fitting.storage import save_fit as save_fit
 from .model.priors import PaperPriors as PaperPriors
 from .model.spec import MODELS as MODELS
 from .model.spec import Model as Model
 from .model.spec import named_model as named_model
+from .report.analysis import Analysis as Analysis
+from .report.export import write_report as write_report
 from .simulation.scenario import SCENARIOS as SCENARIOS
 from .simulation.scenario import Scenario as Scenario
 from .simulation.scenario import named_scenario as named_scenario
 from .simulation.simulate import Simulation as Simulation
 from .simulation.simulate import simulate as simulate
+from .studies.head_to_head import head_to_head as head_to_head
+from .studies.model_checks import check_model as check_model
+from .studies.my_cohort import simulate_my_cohort as simulate_my_cohort

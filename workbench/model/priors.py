@@ -17,6 +17,10 @@ type Value = Any
 LKJ_CONCENTRATION = 2.0
 """Of the LKJ prior on correlation matrices, in every prior set."""
 
+HAZARD_SD = 1.1
+"""The default prior's SD for a log hazard ratio per SD. Much wider, and fits drift up the ridge on
+which ρ and every hazard coefficient grow together; docs/methods.md has the simulation."""
+
 EXACT_LINE_VARIANCE = 1e-4
 """Readings exactly on a line (all equal, say) are taken to scatter by this share of exp(μ_V).
 
@@ -67,15 +71,16 @@ def association_unit(association: str, scales: Scales, effect_sd: Value = None) 
     """A typical difference between two subjects in what the association multiplies.
 
     For a random effect that is its SD, kept away from zero so that the association's prior stays
-    proper when the effect vanishes.
+    proper when the effect vanishes. Features of the trajectory have no ridge to climb, so their
+    units are on the small side, which widens their priors.
     """
     match association:
         case "current_value":
-            return scales.marker_sd
+            return 0.5 * scales.marker_sd
         case "current_slope":
-            return 0.5 * scales.marker_sd / scales.followup_mean
+            return 0.25 * scales.marker_sd / scales.followup_mean
         case "area":
-            return scales.marker_sd * scales.followup_mean
+            return 0.5 * scales.marker_sd * scales.followup_mean
     floor = 0.4 if association == "log_variance" else 0.02 * effect_scale(association, scales)
     return (effect_sd**2 + floor**2) ** 0.5
 
@@ -108,11 +113,11 @@ class UnitFreePriors:
         return Normal(-offset, 5.0)
 
     def hazard_coefficients(self, scales: Scales, shape: Value) -> Normal:
-        return Normal(0.0, 1.5 / scales.hazard_column_sds)
+        return Normal(0.0, HAZARD_SD / scales.hazard_column_sds)
 
     def association(self, unit: Value, shape: Value) -> Normal:
         """`unit` is the association's `association_unit`."""
-        return Normal(0.0, 1.5 / unit)
+        return Normal(0.0, HAZARD_SD / unit)
 
 
 @dataclass(frozen=True)
