@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -22,16 +23,18 @@ import os, sys, time
 import pandas as pd
 from workbench.studies.replicates import Study
 
+run = sys.argv[2]
+
 def experiment(seed):
     time.sleep(0.05)
-    return pd.DataFrame({"seed": [seed], "process": os.getpid()})
+    return pd.DataFrame({"seed": [seed], "process": os.getpid(), "run": run})
 
 def die_halfway(share):
-    if share >= 0.5 and sys.argv[2] == "1":
+    if share >= 0.5 and run == "die":
         os._exit(9)
 
 rows = Study("script", experiment).run(
-    8, checkpoint=sys.argv[1], workers=int(sys.argv[2]), progress=die_halfway
+    8, checkpoint=sys.argv[1], workers=2, progress=die_halfway
 )
 print(rows.assign(parent=os.getpid()).to_json())
 """
@@ -63,16 +66,25 @@ def test_a_dask_cluster_gives_the_local_results(in_this_thread):
     pd.testing.assert_frame_equal(rows, in_this_thread, check_exact=True)
 
 
+def test_an_address_without_a_scheduler_is_refused():
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        for address in (f"tcp://127.0.0.1:{silent.getsockname()[1]}", "no such scheme://"):
+            with pytest.raises(wb.InputError, match="No Dask scheduler answers"):
+                STUDY.run(2, cluster=address)
+
+
 def test_a_killed_script_without_a_guard_resumes_on_other_processes(tmp_path):
     script = tmp_path / "script.py"
     script.write_text(SCRIPT)
     command = [sys.executable, script, tmp_path / "study.jsonl"]
-    assert subprocess.run([*command, "1"]).returncode == 9
-    resumed = subprocess.run([*command, "2"], capture_output=True, check=True)
+    # Workers that outlived the script would keep its output open, until the timeout.
+    assert subprocess.run([*command, "die"], capture_output=True, timeout=120).returncode == 9
+    resumed = subprocess.run([*command, "live"], capture_output=True, check=True)
     rows = pd.DataFrame(json.loads(resumed.stdout))
     assert rows["replicate"].tolist() == list(range(8))
-    assert rows["process"][:4].nunique() == 1
-    assert not set(rows["process"][4:]) & {rows["process"].iloc[0], rows["parent"].iloc[0]}
+    assert rows["run"].value_counts().to_dict() == {"die": 4, "live": 4}
+    assert (rows["process"] != rows["parent"]).all()
 
 
 def test_only_missing_and_half_written_replicates_run_again(tmp_path):

@@ -1,5 +1,9 @@
 """Repeat a random experiment: here, on all cores, or on a Dask cluster, with the same results."""
 
+import os
+import socket
+import threading
+import time
 import warnings
 from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
@@ -120,7 +124,9 @@ def _on_this_machine(task: Callable, numbers: list[int], workers: int | None) ->
     if workers is not None and workers < 1:
         raise InputError(f"workers must be at least 1, but is {workers}.")
     processes = max(1, min(workers or cpu_count(), len(numbers)))
-    pool = Parallel(processes, return_as="generator_unordered", batch_size=1, max_nbytes=None)
+    pool = Parallel(
+        processes, return_as="generator_unordered", batch_size=1, initializer=_end_with_parent
+    )
     results = pool(delayed(task)(number) for number in numbers)
     try:
         for result in results:  # noqa: UP028 - `yield from` would close it outside the filter.
@@ -130,17 +136,31 @@ def _on_this_machine(task: Callable, numbers: list[int], workers: int | None) ->
             results.close()
 
 
+def _end_with_parent() -> None:
+    """In a worker: when a study is killed, nobody is left to tell its workers to stop."""
+
+    parent = os.getppid()
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
 def _on_cluster(task: Callable, numbers: list[int], address: str) -> _Finished:
     try:
         from distributed import Client, as_completed
+        from distributed.comm import get_address_host_port
     except ImportError as error:
         raise InputError(
             "A cluster needs Dask: pip install 'joint-model-workbench[dask]'."
         ) from error
-    try:
-        client = Client(address, timeout=10, set_as_default=False)
+    try:  # A Client that fails to connect waits long, and then fails again as it is deleted.
+        socket.create_connection(get_address_host_port(address), timeout=10).close()
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {address!r}: {error}") from error
-    with client:
+    with Client(address, set_as_default=False) as client:
         for future in as_completed(client.map(task, numbers, pure=False), loop=client.loop):
             yield future.result()
