@@ -4,7 +4,7 @@ from concurrent.futures import wait
 import pytest
 
 from workbench.lessons.framework import scheduler
-from workbench.lessons.framework.scheduler import Cancelled, Run
+from workbench.lessons.framework.scheduler import QUICK, REQUESTED, SLOW, Cancelled, Run
 
 PATIENCE = 30
 
@@ -28,10 +28,10 @@ def leave_nothing_running():
     scheduler.cancel_all()
 
 
-def occupy_every_thread(long):
-    gates = [Gate() for _ in range(scheduler.LONG_THREADS if long else scheduler.QUICK_THREADS)]
+def occupy_every_thread(lane):
+    gates = [Gate() for _ in range(lane.threads)]
     for gate in gates:
-        Run(gate, long=long)
+        Run(gate, lane)
         assert gate.entered.wait(PATIENCE)
     return gates
 
@@ -52,7 +52,7 @@ def test_cancelling_stops_work_even_if_it_catches_exceptions():
 
 
 def test_quick_runs_wait_their_turn_in_order_and_cancelled_ones_never_start():
-    gates, order = occupy_every_thread(long=False), []
+    gates, order = occupy_every_thread(QUICK), []
     runs = [Run(lambda progress, n=n: order.append(n)) for n in range(5)]
     assert [run.share for run in runs] == [None] * 5
     runs[2].cancel()
@@ -61,8 +61,10 @@ def test_quick_runs_wait_their_turn_in_order_and_cancelled_ones_never_start():
     assert order == [0, 1, 3, 4]
 
 
-def test_long_runs_cannot_keep_a_quick_one_waiting():
-    occupy_every_thread(long=True)
+def test_a_full_lane_keeps_no_other_waiting():
+    occupy_every_thread(REQUESTED)
+    assert Run(lambda progress: "slow", SLOW).future.result(PATIENCE) == "slow"
+    occupy_every_thread(SLOW)
     assert Run(lambda progress: "quick").future.result(PATIENCE) == "quick"
 
 
@@ -70,7 +72,7 @@ def test_a_long_run_pauses_while_a_quick_one_works(monkeypatch):
     monkeypatch.setattr(scheduler, "LONGEST_PAUSE", PATIENCE)
     gate = Gate()
     Run(gate)
-    long = Run(lambda progress: "long", long=True)
+    long = Run(lambda progress: "long", REQUESTED)
     assert not wait([long.future], 0.1).done
     gate.opened.set()
     assert long.future.result(PATIENCE) == "long"
@@ -104,10 +106,10 @@ def test_only_finished_results_with_a_key_are_shared():
 
 
 def test_the_cache_is_bounded_and_quick_results_do_not_push_out_long_ones():
-    def result(key, long=False):
-        return Run(lambda progress: object(), key=key, long=long).future.result(PATIENCE)
+    def result(key, lane=QUICK):
+        return Run(lambda progress: object(), lane, key).future.result(PATIENCE)
 
-    cheap, dear = result("cheap"), result("dear", long=True)
+    cheap, dear = result("cheap"), result("dear", SLOW)
     for _ in range(scheduler.CACHED_RESULTS):
         result(object())
     assert result("cheap") is not cheap

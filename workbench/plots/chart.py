@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import panel as pn
 from bokeh.plotting import figure
 
 
@@ -14,8 +13,7 @@ class Chart:
 
     figure: figure
 
-    def __panel__(self) -> pn.pane.Bokeh:
-        return pn.pane.Bokeh(self.figure)
-
     def _repr_mimebundle_(self, **options: Any) -> Any:
-        return self.__panel__()._repr_mimebundle_(**options)
+        from panel.pane import Bokeh  # Which is how HoloViews shows a figure, too.
+
+        return Bokeh(self.figure)._repr_mimebundle_(**options)

@@ -130,8 +130,8 @@ class FirstLook(Lesson):
         self._estimates = TruthAgainstEstimates()
         self._diagnostics = stack()
         methods = row(
-            card("Estimates of γ3, with 95% intervals", self._forest, height=12, share=1.3),
-            card("The same in numbers", self._table, share=1.7),
+            card("Estimates of γ3, with 95% intervals", self._forest, height=12, share=1.7),
+            card("The same in numbers", self._table, share=2.3),
         )
         data = row(
             card("Eight patients", self._trajectories, note=wording.TRAJECTORIES, height=15.5),

@@ -13,7 +13,7 @@ import panel.ui as ui
 
 from workbench.errors import InputError
 from workbench.lessons.framework.parts import Text, html, stack
-from workbench.lessons.framework.scheduler import Run, Work
+from workbench.lessons.framework.scheduler import QUICK, REQUESTED, SLOW, Run, Work
 
 type State = Literal["idle", "waiting", "running", "done", "cancelled", "failed"]
 
@@ -70,6 +70,7 @@ class Job(pn.viewable.Viewer):
         self.result: Any = None
         self._request, self._show = request, show
         self._label, self._long, self._private = label, long, private
+        self._lane = QUICK if not long else REQUESTED if label else SLOW
         self._run: Run | None = None
         self._drawn: Any = None
         self._requests, self._share, self._dragging = 0, 0.0, False
@@ -91,7 +92,7 @@ class Job(pn.viewable.Viewer):
         self._abandon()
         self._requests, self._dragging = self._requests + 1, False
         work, key = self._request()
-        self._run = run = Run(work, long=self._long, key=key)
+        self._run = run = Run(work, self._lane, key)
         if block:
             try:
                 wait([run.future])
@@ -210,3 +211,4 @@ class Job(pn.viewable.Viewer):
             styles=_CURRENT if current and not self._dragging else _STALE,
             visible=state != "failed" and (current or not self._label),
         )
+        self.output.visible = self._content.visible or state == "failed"

@@ -20,7 +20,7 @@ from workbench.lessons.framework.controls import control
 from workbench.lessons.framework.guess import Guess, guess_card
 from workbench.lessons.framework.job import Job, is_served
 from workbench.lessons.framework.parts import CARD, Text, as_html, html, stack
-from workbench.lessons.framework.scheduler import Run, Work
+from workbench.lessons.framework.scheduler import SLOW, Run, Work
 from workbench.plots.style import FONT, INK, typeset
 
 type Settings = SimpleNamespace
@@ -33,10 +33,12 @@ _THEME = {
         "body1": {"fontSize": "0.94rem"},
         "button": {"textTransform": "none", "fontWeight": 600},
     },
+    "shadows": ["none"] * 3 + ["0 2px 10px #1c243040"] * 22,  # Flat buttons, raised menus.
     "shape": {"borderRadius": 6},
 }
-_SIDEBAR = """
-flex: 1 1 19rem !important; min-width: 0 !important;
+_SIDEBAR = "flex: 1 1 19rem !important; min-width: 0 !important;"
+# Not for a notebook, where the screen's width does not tell whether the sidebar is at the side.
+_STAYS_IN_SIGHT = """
 @media (min-width: 62rem) {
     position: sticky !important; top: 0.75rem; max-height: calc(100vh - 4.1rem);
     overflow: hidden auto; scrollbar-width: thin;
@@ -135,9 +137,9 @@ class Lesson(pn.viewable.Viewer):
     @classmethod
     def prepare(cls) -> None:
         """Compute the opening screen into the shared cache, giving way to any learner's work."""
-        if not (cls.slow or cls.private):
+        if not cls.private:
             work, key = _shared_work(cls.compute, _settings_of(cls))
-            Run(work, long=True, key=key).future.result()
+            Run(work, SLOW, key).future.result()
 
     @property
     def result(self) -> Any:
@@ -242,7 +244,7 @@ class Lesson(pn.viewable.Viewer):
             self.exercises,
             css="flex: 999 1 36rem !important; min-width: 0 !important;",
         )
-        sidebar = stack(*self.sidebar(), css=_SIDEBAR)
+        sidebar = stack(*self.sidebar(), css=_SIDEBAR + _STAYS_IN_SIGHT * is_served())
         columns = pn.Row(
             sidebar,
             main,

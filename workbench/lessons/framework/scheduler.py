@@ -4,13 +4,14 @@ Quick runs are served first come, first served, a few at a time: interleaving th
 make everybody wait for the last. Long runs have threads of their own and give way to quick ones.
 """
 
-import os
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Generator, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing
 from typing import Any
+
+import joblib
 
 from workbench.fitting.engine import Progress
 
@@ -21,14 +22,27 @@ CACHED_RESULTS = 32
 LONGEST_PAUSE = 1.0  # Seconds, so that a busy class slows a long run and never stops it.
 
 # Beyond a few threads, the Python between the compiled kernels only queues for the interpreter.
-QUICK_THREADS = min(os.cpu_count() or 1, 4)
-LONG_THREADS = max(QUICK_THREADS, 2)
-_quick_pool = ThreadPoolExecutor(QUICK_THREADS, "quick")
-_long_pool = ThreadPoolExecutor(LONG_THREADS, "long")
+_CORES = min(joblib.cpu_count(), 4)
+
+
+class Lane:
+    """A queue with its own threads and its own recent results, so that no other crowds it out."""
+
+    def __init__(self, threads: int) -> None:
+        self.threads = threads
+        self.pool = ThreadPoolExecutor(threads, "lesson")
+        self.results: OrderedDict[Hashable, Any] = OrderedDict()
+
+
+QUICK = Lane(_CORES)
+"""For what follows a slider at once. The other lanes give way to it."""
+SLOW = Lane(max(_CORES, 2))
+"""For a lesson's own result, where that takes more than a few seconds."""
+REQUESTED = Lane(max(_CORES, 2))
+"""For studies and the like, which a learner starts with a button and expects to wait for."""
+
 _lock = threading.Lock()
 _unfinished: set["Run"] = set()
-# By `Run.long`, so that a class moving its sliders does not push out the results that were dear.
-_caches: dict[bool, OrderedDict[Hashable, Any]] = {False: OrderedDict(), True: OrderedDict()}
 
 
 class Cancelled(BaseException):
@@ -46,10 +60,10 @@ class Run:
         partial: The latest result that the work has yielded.
     """
 
-    def __init__(self, work: Work, *, long: bool = False, key: Hashable | None = None) -> None:
+    def __init__(self, work: Work, lane: Lane = QUICK, key: Hashable | None = None) -> None:
         self.share: float | None = None
         self.partial: Any = None
-        self.long = long
+        self.lane = lane
         self._key = key
         self._cancelled = False
         self.future: Future[Any] = Future()
@@ -57,7 +71,7 @@ class Run:
             self.future.set_result(known)
             return
         with _lock:
-            self.future = (_long_pool if long else _quick_pool).submit(self._execute, work)
+            self.future = lane.pool.submit(self._execute, work)
             _unfinished.add(self)
         self.future.add_done_callback(self._forget)
 
@@ -77,14 +91,14 @@ class Run:
                 for self.partial in result:
                     self._report(self.share or 0.0)
             result = self.partial
-        _remember(_caches[self.long], self._key, result)
+        _remember(self.lane.results, self._key, result)
         return result
 
     def _report(self, share: float) -> None:
         self.share = share
-        if self.long:
+        if self.lane is not QUICK:
             with _lock:
-                quick = [run.future for run in _unfinished if not run.long]
+                quick = [run.future for run in _unfinished if run.lane is QUICK]
             wait(quick, LONGEST_PAUSE)
         if self._cancelled:
             raise Cancelled
@@ -104,7 +118,7 @@ def cancel_all() -> None:
 
 def _recall(key: Hashable | None) -> Any:
     with _lock:
-        for cache in _caches.values():
+        for cache in (QUICK.results, SLOW.results, REQUESTED.results):
             if key in cache:
                 cache.move_to_end(key)
                 return cache[key]

@@ -42,7 +42,7 @@ def _app(name: str) -> Callable[[], object]:
 @cache
 def warm_up_in_background() -> None:
     """Compile the engine and import the lessons while the first page is being read."""
-    threading.Thread(target=_warm_up, name="warm-up", daemon=True).start()
+    threading.Thread(target=warm_up, name="warm-up", daemon=True).start()
 
 
 def stop_computing() -> None:
@@ -50,6 +50,6 @@ def stop_computing() -> None:
     load_module("workbench.lessons.framework.scheduler").cancel_all()
 
 
-def _warm_up() -> None:
+def warm_up() -> None:
     load_module("workbench.fitting.integrated").warm_up()
     LESSONS["first_look"].load().prepare()

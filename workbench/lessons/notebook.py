@@ -1,0 +1,25 @@
+"""A lesson in a notebook's cell."""
+
+import os
+from typing import Any
+
+import panel as pn
+
+from workbench.lessons.catalogue import LESSONS
+from workbench.lessons.framework import Lesson
+from workbench.model.spec import require_choice
+
+
+def lesson(name: str, **settings: Any) -> Lesson:
+    """The live lesson, as the app shows it: `lesson("first_look", dropout=0.15)`."""
+    require_choice("lesson", name, LESSONS)
+    _load_panel()
+    return LESSONS[name].load()(**settings)
+
+
+def _load_panel() -> None:
+    if os.environ.get("JUPYTERHUB_SERVICE_PREFIX", "/") == "/":
+        pn.extension()
+    else:
+        # On JupyterHub and Binder, Panel would look for its scripts at the host's root and fail.
+        pn.extension(inline=True, notebook_resources="cdn")
