@@ -280,7 +280,8 @@ def _log_hazard_given_z(
 def _newton_step(work: Floats, subject: Floats, theta: Floats) -> bool:
     """Move each subject's nodes towards the mode of z. True when all are close enough.
 
-    The outcome enters through a rough stand-in for the survival factor. It only places the nodes.
+    The outcome enters through a rough stand-in for the survival factor. It only places the nodes,
+    and its pull is capped, since far from the outcome's peak it is too strong.
     """
     sigma = theta[SIGMA]
     _, _, x_variance, x_per_z = _hazard_moments(theta)
@@ -308,7 +309,7 @@ def _newton_step(work: Floats, subject: Floats, theta: Floats) -> bool:
         m, frailty = _log_hazard_given_z(work, i, x_variance, x_per_z)
         damping = 1 / math.sqrt(1 + 0.7 * frailty)
         gain1, gain2 = _times_p(work, i, work[_H1 + i], work[_H2 + i])
-        work[_M + i] = min(m * damping, 4.0)
+        work[_M + i] = min(m * damping, 1.2)
         work[_S + i] = (x_per_z - gain1 * work[_E1 + i] - gain2 * work[_E2 + i]) * damping
     for i in range(LANES):
         hazard, slope = _exp(work[_M + i]), work[_S + i]
