@@ -70,6 +70,10 @@ def accuracy(predictions: pd.DataFrame, cohort: Cohort) -> pd.DataFrame:
     `auc` is the chance that a subject with the event was given a lower survival than one without,
     and is missing unless there are both. `brier` is the mean squared error, and `null_brier` that
     of giving everybody the Kaplan-Meier estimate.
+
+    `auc_imputed` is the estimator of the R packages JM and JMbayes2: a censored subject counts as
+    an event with the chance that their own prediction gives, at a constant hazard over the window.
+    It lets censoring depend on the marker, but trusts the model that it is checking.
     """
     return pd.DataFrame([_scores(window) for window in windows(predictions, cohort)])
 
@@ -79,21 +83,31 @@ def _scores(window: Window) -> dict[str, object]:
     failed = ~survived & (weights > 0)
     predicted = window.predicted["survival"].to_numpy()
     overall = weights @ survived
-    auc = np.nan
-    if failed.any() and survived.any():
-        ranked = np.sort(predicted[survived])
-        below = sum(np.searchsorted(ranked, predicted[failed], side) for side in ("left", "right"))
-        auc = 1 - np.average(below / (2 * len(ranked)), weights=weights[failed])
+    left = (window.horizon - window.cohort.followup) / max(window.horizon - window.landmark, 1e-300)
+    imputed = np.where(failed, 0.0, predicted ** np.clip(left, 0, 1))
     return {
         "landmark": window.landmark,
         "horizon": window.horizon,
         "at_risk": len(predicted),
         "events": int(failed.sum()),
-        "auc": auc,
+        "auc": _auc(predicted, weights * failed, weights * survived),
+        "auc_imputed": _auc(predicted, 1 - imputed, imputed)
+        if failed.any() and survived.any()
+        else np.nan,
         "brier": weights @ (survived - predicted) ** 2,
         "null_brier": overall * (1 - overall),
         "note": _note(window),
     }
+
+
+def _auc(predicted: Floats, as_case: Floats, as_control: Floats) -> float:
+    """The weighted share of pairs of two subjects in which the case has the lower survival."""
+    rank = np.unique_inverse(predicted).inverse_indices
+    cases, controls = np.bincount(rank, as_case), np.bincount(rank, as_control)
+    with_itself = as_case @ as_control
+    pairs = cases.sum() * controls.sum() - with_itself
+    ordered = controls @ (cases.cumsum() - cases / 2) - with_itself / 2
+    return ordered / pairs if pairs > 0 else np.nan
 
 
 def calibration(predictions: pd.DataFrame, cohort: Cohort, groups: int = 5) -> pd.DataFrame:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from workbench.arrays import Floats
+from workbench.arrays import Floats, Integers
 from workbench.errors import InputError
 from workbench.model.design import Design
 
@@ -67,7 +67,7 @@ class Parameters(NamedTuple):
     def draws(self) -> int:
         return len(self.marker)
 
-    def take(self, draws: slice) -> "Parameters":
+    def take(self, draws: slice | Integers) -> "Parameters":
         arrays = {
             name: part[draws] for name, part in self._asdict().items() if name != "associations"
         }

@@ -1,0 +1,89 @@
+"""The subjects' effects, written so that the sampler sees independent standard normals.
+
+Given V_i and the readings, b_i is Gaussian. It is written as that Gaussian's mean plus its
+Cholesky factor times a standard normal, and the readings then enter with b_i integrated out.
+This is only a change of variables, so the posterior is that of the plain model. But it suits
+subjects with one reading and with fifty alike, where neither textbook form does.
+"""
+
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+
+type Tensor = Any
+
+
+def standard_log_variance(data: dict[str, Tensor], mean: Tensor, sd: Tensor) -> Tensor:
+    """(log V_i - μ_V) / σ_V, whitened as if each subject's residuals measured it with normal error."""
+    noise = pm.Normal("whitened_log_variance", shape=data["visits"].shape)
+    precision = 1 + sd**2 * data["own_information"]
+    pull = sd * data["own_information"] * (data["own_log_variance"] - mean)
+    standard = pull / precision + noise / pt.sqrt(precision)
+    pm.Potential("log_variance_prior", pt.sum(noise**2 - standard**2 - pt.log(precision)) / 2)
+    return standard
+
+
+def trajectory_effects(
+    data: dict[str, Tensor],
+    marker: Tensor,
+    log_variance: Tensor,
+    loadings: Tensor,
+    known: list[Tensor],
+    count: int,
+) -> Tensor:
+    """b = `loadings` @ e, (count, subjects), where e is standard normal and starts with `known`.
+
+    Also adds log p(readings | V, known) to the model.
+    """
+    size = len(known) + count
+    weights = pt.concatenate([data["least_squares"] - marker, [1.0]])
+    squares = data["uu"] @ pt.outer(weights, weights).ravel()
+    cross = loadings.T @ (data["zu"] @ weights).reshape((count, -1))
+    pairs = loadings.T[:, None, :, None] * loadings.T[None, :, None, :]
+    gram = pairs.reshape((size**2, count**2)) @ data["zz"]
+    linear = [cross[i] for i in range(len(known), size)]
+    for value in known:
+        squares += value * (value * gram[0] - 2 * cross[0])
+        linear = [term - value * gram[(i + 1) * size] for i, term in enumerate(linear)]
+
+    weight = pt.exp(-log_variance)
+    free = range(len(known), size)
+    factor = _cholesky([[float(i == j) + weight * gram[i * size + j] for j in free] for i in free])
+    solved = _solve_lower(factor, [weight * term for term in linear])
+    deviance = data["visits"] * (np.log(2 * np.pi) + log_variance) + weight * squares
+    deviance += 2 * pt.log(pt.mul(*(factor[i][i] for i in range(count))))
+    pm.Potential("readings", -pt.sum(deviance - sum(term**2 for term in solved)) / 2)
+
+    shifted = [
+        term + pm.Normal(f"whitened_effect_{i}", shape=data["visits"].shape)
+        for i, term in enumerate(solved)
+    ]
+    return loadings @ pt.stack([*known, *_solve_upper(factor, shifted)])
+
+
+# Small matrices are unrolled into lists of vectors over subjects, which compile to plain loops.
+
+
+def _cholesky(matrix: list[list[Tensor]]) -> list[list[Tensor]]:
+    factor: list[list[Tensor]] = []
+    for i, entries in enumerate(matrix):
+        row = _solve_lower(factor, entries[:i])
+        factor.append([*row, pt.sqrt(entries[i] - sum(entry**2 for entry in row))])
+    return factor
+
+
+def _solve_lower(factor: list[list[Tensor]], vector: list[Tensor]) -> list[Tensor]:
+    solution: list[Tensor] = []
+    for i, entry in enumerate(vector):
+        solution.append((entry - sum(factor[i][k] * solution[k] for k in range(i))) / factor[i][i])
+    return solution
+
+
+def _solve_upper(factor: list[list[Tensor]], vector: list[Tensor]) -> list[Tensor]:
+    """Solve with the transpose of the lower-triangular `factor`."""
+    solution: dict[int, Tensor] = {}
+    for i in reversed(range(len(vector))):
+        solution[i] = (vector[i] - sum(factor[k][i] * solution[k] for k in solution)) / factor[i][i]
+    return [solution[i] for i in range(len(vector))]
