@@ -125,7 +125,11 @@ def _on_this_machine(task: Callable, numbers: list[int], workers: int | None) ->
         raise InputError(f"workers must be at least 1, but is {workers}.")
     processes = max(1, min(workers or cpu_count(), len(numbers)))
     pool = Parallel(
-        processes, return_as="generator_unordered", batch_size=1, initializer=_end_with_parent
+        processes,
+        return_as="generator_unordered",
+        batch_size=1,
+        initializer=_end_with,
+        initargs=(os.getpid(),),
     )
     results = pool(delayed(task)(number) for number in numbers)
     try:
@@ -136,17 +140,16 @@ def _on_this_machine(task: Callable, numbers: list[int], workers: int | None) ->
             results.close()
 
 
-def _end_with_parent() -> None:
+def _end_with(parent: int) -> None:
     """In a worker: when a study is killed, nobody is left to tell its workers to stop."""
-
-    parent = os.getppid()
 
     def watch() -> None:
         while os.getppid() == parent:
             time.sleep(1)
         os._exit(1)
 
-    threading.Thread(target=watch, daemon=True).start()
+    if os.name == "posix":  # Elsewhere an orphan keeps its parent's id, and stops when idle.
+        threading.Thread(target=watch, daemon=True).start()
 
 
 def _on_cluster(task: Callable, numbers: list[int], address: str) -> _Finished:
