@@ -34,6 +34,13 @@ class SubjectLines(NamedTuple):
         rounding = 1e-24 * (self.visits * self.mean_marker**2 + self.slope**2 * self.time_squares)
         return (self.freedom > 0) & (self.residual_squares <= rounding)
 
+    @property
+    def typical_variance(self) -> float:
+        """The median residual variance of those whose readings scatter, or 0 if nobody's do."""
+        scattered = (self.freedom > 0) & ~self.is_exact
+        variances = self.residual_squares[scattered] / self.freedom[scattered]
+        return float(np.median(variances)) if scattered.any() else 0.0
+
 
 def subject_lines(cohort: Cohort) -> SubjectLines:
     """Fit marker = intercept + slope × time to each subject's readings."""

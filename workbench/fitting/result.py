@@ -1,5 +1,6 @@
 """The result of a fit, the same from either engine."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     import xarray
 
 INTERVAL = (0.025, 0.975)
+_EFFECTS_AT_ONCE = 4_000_000
 
 
 def evenly_spaced(total: int, count: int | None) -> Integers:
@@ -112,12 +114,17 @@ class Fit:
 
     def subject_effects(self, draws: int = 400) -> pd.DataFrame:
         """Posterior mean and SD (`slope`, `slope_sd`, ...) of each subject's effects, by id."""
-        _, effects = self.joint_draws(draws)
         names = (*self.design.trajectory_effects, "log_variance")
-        values = (*np.moveaxis(effects.trajectory, 2, 0), effects.log_variance)
+        count, sums = 0, np.zeros((2, len(self.cohort), len(names)))
+        for effects in self._effects_in_blocks(draws):
+            values = np.dstack(effects)
+            count += len(values)
+            sums += [values.sum(axis=0), (values**2).sum(axis=0)]
+        means = sums[0] / count
+        sds = np.sqrt(np.maximum(sums[1] - count * means**2, 0) / (count - 1))
         table = {}
-        for name, effect in zip(names, values, strict=True):
-            table[name], table[f"{name}_sd"] = effect.mean(axis=0), effect.std(axis=0, ddof=1)
+        for name, mean, sd in zip(names, means.T, sds.T, strict=True):
+            table[name], table[f"{name}_sd"] = mean, sd
         return pd.DataFrame(table, index=self.cohort.subjects.index)
 
     def pymc_model(self) -> "pymc.Model":
@@ -167,3 +174,14 @@ class Fit:
     def _parameters_at(self, positions: Integers) -> Parameters:
         named = {name: values.ravel()[positions] for name, values in self.draws.items()}
         return Parameters.from_named(named, self.design)
+
+    def _effects_in_blocks(self, draws: int) -> Iterator[Effects]:
+        """The effects of `joint_draws`, a few draws at a time if the cohort is large."""
+        size = max(_EFFECTS_AT_ONCE // len(self.cohort), 1)
+        if self.sample.effects is not None or size >= draws:
+            yield self.joint_draws(draws)[1]
+            return
+        parameters, rng = self.parameters(draws), np.random.default_rng(self.seed)
+        for start in range(0, parameters.draws, size):
+            block = parameters.take(slice(start, start + size))
+            yield subjects.draw_effects(self.design, block, rng)

@@ -126,11 +126,11 @@ def draw_effects(
 ) -> None:
     """Fill `out` (draws, subjects, 3) with intercept, slope and log variance from their posterior.
 
-    z is picked from an evenly spaced grid with a random shift. The trapezoid rule's total hardly
+    z is picked from a grid with a random shift. The trapezoid rule's total hardly
     depends on the shift, so the pick is a draw from the continuous density.
     """
     work = np.empty(_WORK_ROWS * LANES)
-    shift, chance = np.empty(LANES), np.empty(LANES)
+    shift, chance, spacing = np.empty(LANES), np.empty(LANES), np.empty(LANES)
     cumulative = np.empty((_DRAW_GRID, LANES))
     for block in range(len(subjects)):
         subject, predictor = subjects[block], predictors[block]
@@ -142,8 +142,10 @@ def draw_effects(
                 shift[i], chance[i] = rng.random() - 0.5, rng.random()
             for node in range(_DRAW_GRID):
                 for i in range(LANES):
-                    work[_Z + i] = _grid_point(work, i, node, shift[i])
+                    work[_Z + i], spacing[i] = _grid_point(work, i, node, shift[i])
                 _integrand(work, subject, theta, table)
+                for i in range(LANES):
+                    work[_FACTOR + i] *= spacing[i]
                 _accumulate(work, 0.0, node == 0)
                 for i in range(LANES):
                     cumulative[node, i] = work[_TOTAL + i]
@@ -151,7 +153,7 @@ def draw_effects(
                 node = 0
                 while cumulative[node, i] < chance[i] * work[_TOTAL + i]:
                     node += 1
-                work[_Z + i] = _grid_point(work, i, node, shift[i])
+                work[_Z + i], _ = _grid_point(work, i, node, shift[i])
             _invert_covariance(work, theta)
             for i in range(lanes):
                 intercept, slope = _draw_line(work, subject, theta, i, rng)
@@ -376,8 +378,8 @@ def _multiply_by_survival_factor(work: Floats, subject: Floats, table: Floats) -
     for i in range(LANES if beyond else 0):
         if work[_CELL + i] == _OUTSIDE_CELL:  # So far out that Laplace's approximation is close.
             s, event = work[_S + i], subject[EVENT + i]
-            _, peak, curvature = _survival_peak(work[_M + i], s, event)
-            work[_EXPONENT + i] += peak - 0.5 * math.log(curvature) + event * math.log1p(s)
+            _, peak, w = _survival_peak(work[_M + i], s, event)
+            work[_EXPONENT + i] += peak - 0.5 * math.log1p(w) + event * math.log1p(s)
 
 
 @_step
@@ -392,10 +394,14 @@ def _accumulate(work: Floats, log_weight: float, first: bool) -> None:
 
 
 @_step
-def _grid_point(work: Floats, i: int, node: int, shift: float) -> float:
-    """Grid points in the order 0, 1, -1, 2, -2, ..., one posterior SD apart."""
-    position = (node + 1) // 2 * (1 if node % 2 else -1)
-    return work[_CENTRE + i] + work[_WIDTH + i] * (position + shift)
+def _grid_point(work: Floats, i: int, node: int, shift: float) -> tuple[float, float]:
+    """Grid points in the order 0, 1, -1, 2, -2, ..., and their spacing in posterior SDs.
+
+    The spacing widens outwards, to reach a second mode if there is one.
+    """
+    position = (node + 1) // 2 * (1 if node % 2 else -1) + shift
+    stretch = position * position / 80
+    return work[_CENTRE + i] + work[_WIDTH + i] * position * (1 + stretch), 1 + 3 * stretch
 
 
 @_step
@@ -435,8 +441,8 @@ def _draw_line(
 @_step
 def _draw_log_hazard(m: float, s: float, event: float, rng: np.random.Generator) -> float:
     """x ∝ N(x; m, s²) exp(δx - e^x), by rejection under the tangent of e^x at the mode."""
-    mode, _, curvature = _survival_peak(m, s, event)
-    hazard = (curvature - 1) / (s * s)
+    mode, _, w = _survival_peak(m, s, event)
+    hazard = w / (s * s)
     while True:
         step = s * rng.standard_normal()
         if not hazard * (_exp(min(step, 700.0)) - 1 - step) > rng.standard_exponential():
@@ -445,7 +451,7 @@ def _draw_log_hazard(m: float, s: float, event: float, rng: np.random.Generator)
 
 @_step
 def _survival_peak(m: float, s: float, event: float) -> tuple[float, float, float]:
-    """The mode of δx - e^x - (x - m)²/2s², the value there, and s² times the curvature there."""
+    """The mode of δx - e^x - (x - m)²/2s², the value there, and w = s² e^mode."""
     variance = s * s + 1e-100
     # The mode lies w below m + δs², where w e^w = s² exp(m + δs²): Lambert's W.
     target = _log(variance) + m + event * variance
@@ -459,17 +465,17 @@ def _survival_peak(m: float, s: float, event: float) -> tuple[float, float, floa
             break
     mode = m + event * variance - w
     pull = event * variance - w
-    return mode, event * mode - (w + 0.5 * pull * pull) / variance, 1 + w
+    return mode, event * mode - (w + 0.5 * pull * pull) / variance, w
 
 
 @_step
 def _exact_survival_factor(m: float, s: float, event: float) -> float:
     """log E exp(δx - e^x) by the trapezoid rule, outwards from the mode until nothing is left."""
-    _, peak, curvature = _survival_peak(m, s, event)
+    _, peak, w = _survival_peak(m, s, event)
     if s == 0:
         return peak
-    hazard = (curvature - 1) / (s * s)
-    spacing = min(0.8 * s / math.sqrt(curvature), 0.6)
+    hazard = w / (s * s)
+    spacing = min(0.8 * s / math.sqrt(1 + w), 0.6)
     total = 1.0
     for direction in (-spacing, spacing):
         step, term = 0.0, 1.0

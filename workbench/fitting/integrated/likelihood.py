@@ -12,7 +12,8 @@ from workbench.model.design import Design
 from workbench.model.parameters import Effects, Parameters
 from workbench.model.priors import EXACT_LINE_VARIANCE
 
-ACCURATE_NODES = 15
+_FEW_NODES, _MANY_NODES = 9, 75
+_PROBE_DRAWS = 24
 
 survival_table = cache(kernel.survival_table)
 
@@ -39,7 +40,12 @@ def supports(design: Design) -> bool:
 def log_likelihood(design: Design, parameters: Parameters) -> Floats:
     """Each subject's log marginal likelihood, all constants kept: (draws, subjects)."""
     likelihood = MarginalLikelihood(design)
-    return likelihood.by_subject(parameters, likelihood.group(ACCURATE_NODES))
+    values = likelihood.by_subject(parameters, likelihood.group(_FEW_NODES))
+    probe = slice(None, None, max(parameters.draws // _PROBE_DRAWS, 1))
+    better = likelihood.by_subject(parameters.take(probe), likelihood.group(_MANY_NODES))
+    hard = np.flatnonzero(np.abs(values[probe] - better).max(axis=0) > 1e-3)
+    values[:, hard] = likelihood.by_subject(parameters, likelihood.group(_MANY_NODES, hard))
+    return values
 
 
 def draw_effects(design: Design, parameters: Parameters, rng: np.random.Generator) -> Effects:

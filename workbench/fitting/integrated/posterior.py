@@ -92,7 +92,7 @@ class Posterior:
             alike = self.nodes[subjects] == count
             few, many = (
                 self._likelihood.by_subject(parameters, self._likelihood.group(n, subjects[alike]))
-                for n in (count, 2 * count + 11)
+                for n in (count, 2 * count + 17)
             )
             errors[:, alike] = few - many
         return errors
