@@ -28,11 +28,13 @@ from .data.options import ReadOptions as ReadOptions
 from .data.read import read_cohort as read_cohort
 from .data.read import read_histories as read_histories
 from .errors import InputError as InputError
+from .exercises.grading import grade as grade
 from .fitting.result import Fit as Fit
 from .fitting.run import fit as fit
 from .fitting.storage import load_fit as load_fit
 from .fitting.storage import save_fit as save_fit
 from .lessons.notebook import lesson as lesson
+from .lessons.worksheet import worksheet as worksheet
 from .model.priors import PaperPriors as PaperPriors
 from .model.spec import MODELS as MODELS
 from .model.spec import Model as Model
@@ -49,8 +51,11 @@ from .simulation.simulate import simulate as simulate
 from .studies.attenuation import attenuation_curve as attenuation_curve
 from .studies.attenuation import bias_ladder as bias_ladder
 from .studies.head_to_head import head_to_head as head_to_head
+from .studies.last_reading import compare_with_cox as compare_with_cox
+from .studies.last_reading import marker_study as marker_study
 from .studies.model_checks import check_model as check_model
 from .studies.my_cohort import simulate_my_cohort as simulate_my_cohort
+from .studies.patients import one_patient as one_patient
 from .studies.performance import estimate_rows as estimate_rows
 from .studies.performance import performance as performance
 from .studies.recovery import recovery_study as recovery_study
