@@ -85,6 +85,18 @@ def test_a_method_that_cannot_run_gives_its_reason_and_no_number(table):
     assert "positive marker" in repr(centred)
 
 
+def test_equal_and_simultaneous_readings_stop_only_the_two_step_methods(table):
+    equal, simultaneous = table["id"].value_counts().index[:2]
+    marker = table["marker"].mask(table["id"] == equal, 24.0)
+    odd = table.assign(marker=marker, time=table["time"].mask(table["id"] == simultaneous, 0.0))
+    comparison = every_method(wb.read_cohort(odd))
+    assert comparison.fit.converged
+    assert len(comparison.fit.cohort) == 300
+    reasons = comparison.left_out().set_index(["method", "id"])["reason"]["Sample SD"]
+    assert "zero" in reasons[equal]
+    assert "one time" in reasons[simultaneous]
+
+
 @pytest.mark.parametrize(
     ("options", "cause"), [({"model": "V"}, "no effect of variability"), ({"landmark": 99}, "99")]
 )

@@ -1,4 +1,5 @@
 import csv
+import re
 import subprocess
 import sys
 import zipfile
@@ -76,12 +77,11 @@ def test_awkward_names_stay_text_everywhere(new_app, awkward_file, tmp_path, ser
     cells = [
         cell
         for path in folder.glob("tables/*.csv")
-        for row in csv.reader(path.read_text().splitlines(), quoting=csv.QUOTE_NONNUMERIC)
+        for row in csv.reader(path.read_text().splitlines())
         for cell in row
-        if isinstance(cell, str)
     ]
     assert any(cell.startswith("'=HYPERLINK(") for cell in cells)
-    assert not any(cell.startswith(("=", "+", "-", "@")) for cell in cells)
+    assert not any(re.match(r"[=+@]|-(?!\d)", cell) for cell in cells)
 
     for arguments in ([], [awkward_file]):
         command = [sys.executable, folder / "reproduce.py", *arguments]

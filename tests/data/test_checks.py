@@ -152,6 +152,13 @@ def test_ordinary_oddities_are_kept(table):
     assert len(read_cohort(pd.concat([table, *extra]), drop_copies=True).visits) == len(table) + 2
 
 
+def test_a_subject_whose_readings_are_all_equal_is_kept_and_named(table):
+    subject = table["id"].value_counts().idxmax()
+    table.loc[table["id"] == subject, "marker"] = 24.0
+    assert f"equal for 1 subject ('{subject}')" in noted(read_cohort(table))
+    assert len(read_cohort(table)) == len(read_cohort(table, exclude="equal-readings")) + 1
+
+
 def test_late_visits_are_refused_with_a_hint_at_units(table, assert_same):
     expected = read_cohort(table)
     table["time"] *= 12

@@ -19,6 +19,7 @@ from workbench.data.options import ReadOptions, covariate_name
 
 ENTRY_COLUMNS = ("entry", "entrytime", "timeentry", "tentry", "enter", "start", "tstart", "t0")
 _ROUNDING = 1e-9
+_MANY_EQUAL = 4
 
 
 @dataclass(frozen=True)
@@ -117,6 +118,25 @@ class Checks:
             self.findings.fault(message, in_range, Remedy("Keep them all", "keep_extremes", True))
         else:
             self.findings.notes.append(f"{message} They are used. {in_range}.")
+
+    def equal_readings(self, draft: Cohort) -> Cohort:
+        """Such subjects are no fault, but a variance of zero weighs heavily in a log-normal."""
+        changes = np.diff(draft.marker, prepend=np.nan) != 0
+        changes &= np.diff(draft.visit_subject, prepend=-1) == 0
+        equal = (draft.visit_counts >= _MANY_EQUAL) & (draft.sum_by_subject(changes * 1.0) == 0)
+        message = (
+            f"All readings ({_MANY_EQUAL} or more) are equal for "
+            f"{named_subjects(draft.subjects.index[equal])}."
+        )
+        if "equal-readings" in self.options.exclude:
+            return self._exclude(draft, equal, "equal-readings", message, "With readings that vary")
+        if equal.any():
+            without = Remedy("Leave them out", "exclude", ("equal-readings",))
+            self.findings.notes.append(
+                f"{message} They are kept. If the values were carried forward, they widen the "
+                f"fitted spread of variances. {without}."
+            )
+        return draft
 
     def logged(self, draft: Cohort) -> Cohort:
         if not self.options.log_marker:

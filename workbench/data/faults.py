@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, SupportsInt
 
 from workbench.data.options import ReadOptions
 from workbench.errors import InputError
@@ -22,7 +22,8 @@ class Remedy(NamedTuple):
     def applied_to(self, options: ReadOptions) -> ReadOptions:
         current = getattr(options, self.option)
         adds = self.option in ("exclude", "categorical", "missing")
-        return replace(options, **{self.option: (*current, *self.value) if adds else self.value})
+        value: Any = (*current, *self.value) if adds else self.value
+        return replace(options, **{self.option: value})
 
     def __str__(self) -> str:
         flag = "--" + self.option.replace("_", "-")
@@ -90,8 +91,8 @@ def listed(values: Collection[Any], most: int = 5) -> str:
     return shown + (f" and {len(values) - most:,} more" if len(values) > most else "")
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (int(number) != 1)}"
+def counted(number: SupportsInt, noun: str) -> str:
+    return f"{int(number):,} {noun}{'s' * (int(number) != 1)}"
 
 
 def named_subjects(ids: Collection[str]) -> str:

@@ -10,7 +10,13 @@ from typing import Any
 from workbench.errors import InputError
 
 ROLES = ("id", "time", "marker", "followup", "event")
-EXCLUSIONS = ("unmatched", "missing-outcome", "missing-covariate", "zero-followup")
+EXCLUSIONS = (
+    "unmatched",
+    "missing-outcome",
+    "missing-covariate",
+    "zero-followup",
+    "equal-readings",
+)
 DATE_ORDERS = ("day-first", "month-first")
 DECIMAL_MARKS = ("point", "comma")
 FIRST_VISIT = "first-visit"
@@ -40,7 +46,7 @@ class ReadOptions:
         log_marker: Analyse the natural logarithm of the readings.
         trim: Leave out visits after the end of follow-up.
         drop_copies: Count once a reading that has the same subject, time and value as another.
-        exclude: Which subjects to leave out rather than refuse, from `EXCLUSIONS`.
+        exclude: Which subjects to leave out, from `EXCLUSIONS`.
         first_covariates: Where a covariate changes between visits, take its earliest value.
         at_risk_from_zero: Confirms that times which look like ages or delayed entry are not.
     """

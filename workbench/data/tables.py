@@ -156,7 +156,23 @@ def _read_delimited(name: str, content: bytes) -> Table:
             "(in a spreadsheet, save as 'CSV UTF-8') with as many cells in each row as in the "
             "header, and nothing below the data."
         ) from error
-    return _from_frame(name, body.to_pandas().set_axis(rows[header], axis="columns"), separator)
+    frame = body.to_pandas()
+    if b'"' in content:
+        _require_closed_quotes(frame, separator, name)
+    return _from_frame(name, frame.set_axis(rows[header], axis="columns"), separator)
+
+
+def _require_closed_quotes(frame: pd.DataFrame, separator: str, name: str) -> None:
+    """A stray quotation mark makes one cell of all the rows up to the next."""
+    for _, cells in frame.items():
+        long_cells = cells[cells.str.contains("[\r\n]")]
+        swallowing = long_cells[long_cells.str.count(re.escape(separator)) >= frame.shape[1] - 1]
+        if len(swallowing):
+            raise InputError(
+                f"In {quoted(name)}, a quotation mark in row {swallowing.index[0] + 1:,} below the "
+                f"header is not closed, so that other rows follow inside it: "
+                f"{quoted(swallowing.iloc[0])}. Remove the mark."
+            )
 
 
 def _lines_in(rows: Sequence[Sequence[str]]) -> int:

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from bokeh.models import ColumnDataSource, CustomJSTickFormatter, FixedTicker, PlainText
+from bokeh.models import ColumnDataSource, CustomJSTickFormatter, PlainText
 
 from workbench.data.cohort import Cohort
 from workbench.plots.chart import Chart
@@ -76,7 +76,6 @@ class PredictedTrajectories(Chart):
         plot.multi_line("x", "y", source=self._paths, color=MODEL, line_width=2)
         plot.scatter("x", "y", source=self._readings, color=INK, size=5)
         plot.xgrid.visible = False
-        plot.xaxis.ticker = FixedTicker()
         plot.xaxis.formatter = CustomJSTickFormatter(
             args={"paths": self._paths}, code="return (paths.data.id[tick] ?? '').slice(0, 10)"
         )
@@ -100,6 +99,6 @@ class PredictedTrajectories(Chart):
             "edge_y": [[*rows["lower"], *rows["upper"][::-1]] for rows in subjects],
         }
         self._readings.data = {"x": x(readings), "y": readings["marker"].to_numpy()}
-        self.figure.xaxis.ticker.ticks = list(range(len(spans)))
+        self.figure.xaxis.ticker = list(range(len(spans)))
         self.figure.yaxis.axis_label = _user_label(marker_name)
         return self

@@ -5,7 +5,7 @@ from typing import Any
 
 import jinja2
 from bokeh.embed import components
-from bokeh.models import SaveTool
+from bokeh.models import Plot, SaveTool
 from bokeh.resources import Resources
 
 from workbench.plots.style import typeset
@@ -23,13 +23,12 @@ _templates.filters["typeset"] = typeset
 
 def figures_of(analysis: Analysis) -> dict[str, tuple[Figure, Any]]:
     """Each figure that this analysis has, by name, with what it draws."""
-    groups = [(METHOD_FIGURES | CHECK_FIGURES, analysis), (DESIGN_FIGURES, analysis.design)]
-    return {
-        name: (figure, result)
-        for figures, result in groups
-        if result is not None
-        for name, figure in figures.items()
+    figures: dict[str, tuple[Figure, Any]] = {
+        name: (figure, analysis) for name, figure in (METHOD_FIGURES | CHECK_FIGURES).items()
     }
+    if analysis.design is not None:
+        figures |= {name: (figure, analysis.design) for name, figure in DESIGN_FIGURES.items()}
+    return figures
 
 
 def report_html(analysis: Analysis) -> str:
@@ -44,18 +43,29 @@ def figure_html(analysis: Analysis, name: str) -> str:
 def _render(
     template: str, figures: dict[str, tuple[Figure, Any]], analysis: Analysis, **values: Any
 ) -> str:
-    plots = {}
+    plots: dict[str, Any] = {}
     for name, (figure, result) in figures.items():
         chart = figure.build()
         figure.draw(chart, result)
-        plots[name] = plot = chart.figure
-        plot.update(output_backend="svg", height=330, toolbar_location="right")
-        plot.toolbar.update(logo=None, tools=[SaveTool(filename=name, description="Save as SVG")])
+        plots[name] = _as_svg(chart.figure, name)
     script, divs = components(plots)
     return _templates.get_template(template).render(
         analysis=analysis,
         figures={name: figure for name, (figure, _) in figures.items()},
         divs=divs,
-        scripts=Resources("inline", components=["bokeh"]).render_js() + script,
+        # Only the inline part: the rest would link to Panel's extensions, which no figure uses.
+        libraries=Resources("inline", components=["bokeh"]).js_raw,
+        script=script,
         **values,
     )
+
+
+def _as_svg(plot: Plot, name: str) -> Plot:
+    """Draw in SVG, with a button that saves it."""
+    plot.update(output_backend="svg", height=330, toolbar_location="right")
+    plot.toolbar.update(logo=None, tools=[SaveTool(filename=name, description="Save as SVG")])
+    for part in plot.references():  # Bokeh's SVG backend fails on the house style's rem.
+        for key, size in part.properties_with_values(include_defaults=False).items():
+            if key.endswith("text_font_size") and str(size).endswith("rem"):
+                part.update(**{key: f"{round(15 * float(size.removesuffix('rem')))}px"})
+    return plot

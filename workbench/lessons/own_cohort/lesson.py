@@ -25,7 +25,7 @@ _MODELS = {"Correlated effects": "correlated", "Independent effects (Model VII)"
 class OwnCohort(Lesson):
     files = param.ClassSelector(class_=Files, default_factory=pbc_export)
     answers = param.Dict(None)
-    model = param.Selector(objects=_MODELS, label="Joint model")
+    model: Any = param.Selector(objects=_MODELS, label="Joint model")
     landmark = param.String("", label="Landmark time (empty: automatic)")
 
     prominent = ("files", "answers")

@@ -83,6 +83,7 @@ class Simulator(param.Parameterized):
         self.job.reset()
 
     def _request(self) -> tuple[Work, None]:
+        assert self._comparison is not None, "The button is hidden without a result."
         return partial(_simulate, self._comparison, self.gamma3, self.replicates), None
 
     def _show(self, results: DesignResults) -> None:
@@ -122,7 +123,7 @@ class ResultCards:
         )
         outliers = card("The most outlying readings", self._outliers)
         checks = [*self._checks.cards, outliers]
-        pages = {
+        pages: dict[str, list[Any]] = {
             "Every method": [
                 row(*self._forests.cards),
                 card("Whom each method used", self._methods, self._remarks),

@@ -43,7 +43,8 @@ class Files:
         return [read_table(upload) for upload in (self.visits, self.subjects) if upload]
 
     def proposal(self) -> ReadOptions:
-        roles = {role: column or "" for role, column in propose_roles(*self.tables).items()}
+        proposed = propose_roles(*self.tables)
+        roles: dict[str, Any] = {role: column or "" for role, column in proposed.items()}
         return ReadOptions(**roles | self.preset)
 
 
@@ -81,7 +82,7 @@ EXAMPLES = {
 class SourcePicker(pn.viewable.Viewer):
     """Calls `on_pick` with new `Files` at each upload or choice of an example."""
 
-    def __init__(self, on_pick: Callable[[Files], None]) -> None:
+    def __init__(self, on_pick: Callable[[Files], object]) -> None:
         super().__init__()
         self._on_pick = on_pick
         self._uploads: dict[str, Upload | None] = {"visits": None, "subjects": None}
