@@ -2,7 +2,7 @@
 
     python benchmarks/binder.py [--environment DIR]
 
-Installing takes a few minutes. An environment that is named is kept, and reused by the next run.
+Building takes several minutes. An environment that is named is kept for the next run.
 Linux only. No image is built: this checks our files, not Binder.
 """
 
@@ -100,7 +100,7 @@ def main():
         home = Path(name)
         environment = (parser.parse_args().environment or home / "environment").resolve()
         variables = os.environ | {"PATH": f"{environment / 'bin'}:{os.environ['PATH']}"}
-        private = {"XDG_CACHE_HOME": name, "JUPYTER_CONFIG_DIR": name, "JUPYTER_DATA_DIR": name}
+        variables |= {"XDG_CACHE_HOME": name, "JUPYTER_CONFIG_DIR": name, "JUPYTER_DATA_DIR": name}
         print("|Step|Cost|\n|---|---|")
         build(environment, variables)
         kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
@@ -116,7 +116,7 @@ def main():
             "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
             "--LabApp.extension_manager=readonly",
         ]
-        variables |= private | {"JUPYTERHUB_SERVICE_PREFIX": PREFIX}
+        variables["JUPYTERHUB_SERVICE_PREFIX"] = PREFIX
         with (
             running_server(home / "jupyter.log", jupyter, cwd=home, env=variables) as server,
             chromium() as browser,

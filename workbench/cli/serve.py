@@ -1,12 +1,15 @@
 """`workbench serve`."""
 
 import argparse
+import os
+import signal
 import sys
 import webbrowser
 from contextlib import suppress
 
 from workbench.cli.output import warn
 from workbench.errors import InputError
+from workbench.exercises import COURSE_VARIABLE
 
 LOOPBACK = ("127.0.0.1", "localhost")
 
@@ -26,6 +29,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="HOST[:PORT]",
         help="the name under which a proxy shows the app, or * for any; may be repeated",
     )
+    parser.add_argument(
+        "--course",
+        default=os.environ.get(COURSE_VARIABLE),
+        metavar="FILE",
+        help="your own exercises and presets",
+    )
     parser.add_argument("--no-browser", action="store_true", help="do not open a browser")
 
 
@@ -35,6 +44,11 @@ def run(arguments: argparse.Namespace) -> int:
     address, port = arguments.address, arguments.port
     if not 0 < port < 2**16:
         raise InputError(f"The port must be from 1 to 65535, but is {port}.")
+    if arguments.course:
+        from workbench.lessons.worksheet.page import served_course
+
+        os.environ[COURSE_VARIABLE] = arguments.course
+        served_course()  # A fault in the file stops the server now, not a student later.
     local = address in LOOPBACK
     # A class reaches its server under names that the server cannot know.
     origins = arguments.origin or ([f"{host}:{port}" for host in LOOPBACK] if local else ["*"])
@@ -47,6 +61,7 @@ def run(arguments: argparse.Namespace) -> int:
         ) from error
     url = f"http://{address}:{port}{server.prefix}/"
     warn([f"The workbench is at {url}  (Ctrl+C stops it)"])
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that workers are stopped too.
     server.start()
     warm_up_in_background()
     if local and sys.stderr.isatty() and not arguments.no_browser:

@@ -1,6 +1,7 @@
 """The lessons in order. Listing them imports none of them."""
 
 import threading
+from functools import cache
 from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING, NamedTuple
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
 _importing = threading.RLock()
 
 
+@cache
 def load_module(name: str) -> ModuleType:
     """Import, one thread at a time: two that import the same library can each see half of it."""
     with _importing:
@@ -24,6 +26,8 @@ class Entry(NamedTuple):
     part: str
     title: str
     question: str
+    compiles: bool = False
+    """Whether its first visit ever compiles PyMC models, whose fits are then kept on disk."""
 
     @property
     def number(self) -> int:
@@ -85,6 +89,7 @@ LESSONS = {
             _PREDICTION,
             "Why not a Cox model?",
             "What goes wrong when the last reading stands in for the true marker?",
+            compiles=True,
         ),
         Entry(
             "patient",
@@ -97,6 +102,7 @@ LESSONS = {
             _PREDICTION,
             "Value, slope or history?",
             "Does it matter how the marker is linked to the hazard?",
+            compiles=True,
         ),
         Entry(
             "own_cohort",

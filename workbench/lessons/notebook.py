@@ -13,11 +13,11 @@ from workbench.model.spec import require_choice
 def lesson(name: str, **settings: Any) -> Lesson:
     """The live lesson, as the app shows it: `lesson("first_look", dropout=0.15)`."""
     require_choice("lesson", name, LESSONS)
-    _load_panel()
+    load_panel()
     return LESSONS[name].load()(**settings)
 
 
-def _load_panel() -> None:
+def load_panel() -> None:
     if os.environ.get("JUPYTERHUB_SERVICE_PREFIX", "/") == "/":
         pn.extension()
     else:

@@ -3,6 +3,8 @@
 import inspect
 import secrets
 from collections.abc import Callable, Hashable, Iterable
+from concurrent.futures import CancelledError
+from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 from types import SimpleNamespace
@@ -20,7 +22,7 @@ from workbench.lessons.framework.controls import control
 from workbench.lessons.framework.guess import Guess, guess_card
 from workbench.lessons.framework.job import Job, is_served
 from workbench.lessons.framework.parts import CARD, Text, as_html, html, stack
-from workbench.lessons.framework.scheduler import SLOW, Run, Work
+from workbench.lessons.framework.scheduler import SLOW, Cancelled, Run, Work
 from workbench.plots.style import FONT, INK, typeset
 
 type Settings = SimpleNamespace
@@ -61,6 +63,7 @@ class Lesson(pn.viewable.Viewer):
         slow: Whether `compute` can take more than a few seconds.
         private: Whether it holds a user's data, which no link, shared cache or log may see.
         exercises: An empty place under the prose.
+        presets: A hidden place above the result.
     """
 
     seed = param.Integer(1, bounds=(0, 2**32 - 1))
@@ -111,7 +114,7 @@ class Lesson(pn.viewable.Viewer):
         notices = [links.follow_address(self, self._setting_names())] if self._linked else []
         self._sentence, self._warnings = Text(kind="sentence"), Text(kind="warning")
         self._extra_jobs: list[Job] = []
-        self.exercises = stack()
+        self.exercises, self.presets = stack(), stack(visible=False)
         self.job = Job(
             partial(self._request, self.compute),
             self._present,
@@ -139,7 +142,8 @@ class Lesson(pn.viewable.Viewer):
         """Compute the opening screen into the shared cache, giving way to any learner's work."""
         if not cls.private:
             work, key = _shared_work(cls.compute, _settings_of(cls))
-            Run(work, SLOW, key).future.result()
+            with suppress(Cancelled, CancelledError):
+                Run(work, SLOW, key).future.result()
 
     @property
     def result(self) -> Any:
@@ -238,6 +242,7 @@ class Lesson(pn.viewable.Viewer):
         prose = _prose(Path(inspect.getfile(self.entry().load())).with_suffix(".md"))
         main = stack(
             pn.Row(question, self.job.bar, sizing_mode="stretch_width", styles=_GAP),
+            self.presets,
             *notices,
             self.job.output,
             html(f'<div class="prose">{prose}</div>', styles=CARD),

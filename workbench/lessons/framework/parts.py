@@ -67,10 +67,14 @@ class Table(pn.viewable.Viewer):
     def update(self, table: pd.DataFrame, methods: Iterable[str] = ()) -> "Table":
         """Show the columns, not the index. `methods` gives each row its method's colour."""
         dots = [f'<i style="background:{METHOD_COLOURS[name]}"></i>' for name in methods]
-        head = "".join(f'<th scope="col">{as_html(name)}</th>' for name in table.columns)
+        kinds = ["", *(_alignment(column) for _, column in table.iloc[:, 1:].items())]
+        head = "".join(
+            f'<th scope="col"{kind}>{as_html(name)}</th>'
+            for name, kind in zip(table.columns, kinds, strict=False)
+        )
         body = "".join(
             f'<tr><th scope="row">{dots[position] if dots else ""}{_cell(name)}</th>'
-            + "".join(f"<td>{_cell(value)}</td>" for value in values)
+            + "".join(f"<td{kinds[k]}>{_cell(value)}</td>" for k, value in enumerate(values, 1))
             + "</tr>"
             for position, (name, *values) in enumerate(table.itertuples(index=False))
         )
@@ -82,6 +86,12 @@ class Table(pn.viewable.Viewer):
 
     def __panel__(self) -> pn.pane.HTML:
         return self._pane
+
+
+def _alignment(column: pd.Series) -> str:
+    """Numbers line up on the right, and a column of nothing but words on the left."""
+    cells = [cell for cell in map(_cell, column) if cell]
+    return ' class="words"' if cells and all(cell[0].isalpha() for cell in cells) else ""
 
 
 def _cell(value: object) -> str:

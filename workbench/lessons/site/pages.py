@@ -7,7 +7,7 @@ import jinja2
 import panel as pn
 from bokeh.models import CustomJS
 
-from workbench.lessons.catalogue import LESSONS
+from workbench.lessons.catalogue import LESSONS, load_module
 from workbench.lessons.site.glossary import glossary
 from workbench.plots.style import METHOD_COLOURS, typeset
 
@@ -25,7 +25,9 @@ def lesson_page(name: str) -> pn.Template:
     for event, hidden in (("connection_lost", "false"), ("client_reconnected", "true")):
         banner = CustomJS(code=f"document.getElementById('disconnected').hidden = {hidden}")
         pn.state.curdoc.js_on_event(event, banner)
-    return pn.Template(_frame(name), items={"lesson": LESSONS[name].load()()}, location=True)
+    lesson = LESSONS[name].load()()
+    load_module("workbench.lessons.worksheet.page").add_course(lesson)
+    return pn.Template(_frame(name), items={"lesson": lesson}, location=True)
 
 
 @cache

@@ -10,6 +10,8 @@ from tornado.web import RequestHandler
 from workbench.lessons.catalogue import LESSONS, load_module
 from workbench.lessons.site.pages import home_html, lesson_page
 
+_stopping = threading.Event()
+
 
 class _Home(RequestHandler):
     def get(self) -> None:
@@ -41,15 +43,21 @@ def _app(name: str) -> Callable[[], object]:
 
 @cache
 def warm_up_in_background() -> None:
-    """Compile the engine and import the lessons while the first page is being read."""
+    """Once, while the first page is being read."""
     threading.Thread(target=warm_up, name="warm-up", daemon=True).start()
 
 
 def stop_computing() -> None:
-    """Cancel every session's work, for which the process would otherwise wait before it exits."""
+    """Cancel all work, for which the process would otherwise wait before it exits."""
+    _stopping.set()
     load_module("workbench.lessons.framework.scheduler").cancel_all()
 
 
-def warm_up() -> None:
+def warm_up(everything: bool = False) -> None:
+    """Compile the engine and compute the opening screens; with `everything`, the slowest too."""
+    LESSONS["first_look"].load()  # Before compiling, so that its page can appear meanwhile.
     load_module("workbench.fitting.integrated").warm_up()
-    LESSONS["first_look"].load().prepare()
+    for entry in LESSONS.values():
+        lesson = entry.load()
+        if (everything or not entry.compiles) and not _stopping.is_set():
+            lesson.prepare()
