@@ -29,6 +29,13 @@ def test_plain_measures_equal_pandas():
     assert np.log(variability(cohort, "vim")).corr(np.log(mean)) == pytest.approx(0, abs=1e-9)
 
 
+@pytest.mark.parametrize("estimator", ["cv", "vim"])
+def test_ratios_undo_the_readers_logarithm(estimator):
+    table = wb.simulate("lesson", 0, marker_intercept=100.0).cohort.to_frame()
+    plain, logged = (wb.read_cohort(table, log_marker=log) for log in (False, True))
+    np.testing.assert_allclose(variability(logged, estimator), variability(plain, estimator))
+
+
 @pytest.mark.parametrize(("visits", "divisor"), [(3, "n-1"), (7, "n-1"), (7, "n-2")])
 def test_theory_matches_simulation(visits, divisor):
     simulation = wb.simulate("lesson", 0, subjects=40_000, visit_times=range(visits))

@@ -71,17 +71,17 @@ def test_the_glaucoma_trial_is_labelled_and_refitted(app):
     wait_for(app, "Simulated participants, not the trial's data.")
     app.slide("Minimum of visits", 3)
     expect(app.sentence).to_contain_text("A minimum of 3 visits keeps")
-    open_tab(app, "Table 1, Figure 1")
+    open_tab(app, "Who attended")
     wait_for(app, "participants by number of visits")
     assert app.table()["Total"][1::2] == ["1470", "148"]
-    open_tab(app, "Table 3")
+    open_tab(app, "All estimates")
     wait_for(app, "Model VII and the separate analyses")
     joint, joint_published, separate, separate_published = app.table()["γ₃"]
     assert (joint_published, separate_published) == ("0.52 (0.23, 0.83)", "−0.16 (−0.35, 0.02)")
     assert figure(joint) > figure(separate)
     app.press("Fit Model V too")
     wait_for(app, "1.09 (0.10, 2.13)")
-    open_tab(app, "Sensitivity")
+    open_tab(app, "Other priors")
     app.press("Try the paper's other priors")
     wait_for(app, "The same, ρ fixed at 1")
 

@@ -56,7 +56,8 @@ def variability(
             that about their line. `empirical-bayes` is exp(E[log V | readings] / 2), and
             `constrained-bayes` the same after `constrain`. `cv` is SD ÷ mean. `arv` is the mean
             absolute change between successive readings. `vim` is SD × (overall mean ÷ mean)^b,
-            where b is the slope of log SD on log mean across subjects.
+            where b is the slope of log SD on log mean across subjects. `cv` and `vim` undo
+            a logarithm that `read_cohort` took.
         divisor: `n-1` or `n-2`, for `residual`.
         marker_fit: For the Bayes estimators: `fit_marker(cohort)`, if it is already at hand.
     """
@@ -71,6 +72,8 @@ def variability(
 
 @np.errstate(divide="ignore", invalid="ignore")
 def _from_own_readings(cohort: Cohort, estimator: str, lost_degrees: int) -> Floats:
+    if estimator in ("cv", "vim") and cohort.options.log_marker:  # Ratios need a true zero.
+        cohort = replace(cohort, visits=cohort.visits.assign(marker=np.exp(cohort.marker)))
     lines = subject_lines(cohort)
     visits = np.where(lines.visits >= ESTIMATORS[estimator].min_visits, lines.visits, np.nan)
     sample_sd = np.sqrt(

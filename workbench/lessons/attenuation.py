@@ -53,8 +53,8 @@ class Attenuation(Lesson):
     guess = Guess(
         "If visits went on after the event, so that everybody had all seven, would the two-step "
         "fit find a real effect in full?",
-        ("Yes, in a large enough cohort", "No, it would stay too weak"),
-        "No, it would stay too weak",
+        ("yes, in a large enough cohort", "no, it would stay too weak"),
+        "no, it would stay too weak",
         "More patients do not make one patient's variance less noisy. Only more visits do.",
     )
 

@@ -163,22 +163,28 @@ class Glaucoma(Lesson):
         )
         pages = {
             "Minimum visits": [forests],
-            "Table 1, Figure 1": [
+            "Who attended": [
                 card("Table 1: participants by number of visits", self._visits),
                 Text(key, kind="note"),
                 figure,
             ],
-            "Table 2": [
-                self.long_job("Fit all seven models", self.compare, self._show_criteria, table2)
+            "Seven models": [
+                Text(
+                    "The paper's Table 2: Models I to VII for everybody with a visit.", kind="note"
+                ),
+                self.long_job("Fit all seven models", self.compare, self._show_criteria, table2),
             ],
-            "Table 3": [
+            "All estimates": [
                 table3,
                 self.long_job("Fit Model V too", self.model_v, self._show_model_v, fifth),
             ],
-            "Sensitivity": [
+            "Other priors": [
+                Text(
+                    "Model VII with prior variances from 1,000 to 1, and with ρ fixed.", kind="note"
+                ),
                 self.long_job(
                     "Try the paper's other priors", self.vary_priors, self._show_priors, priors
-                )
+                ),
             ],
         }
         return [tabs(pages)]

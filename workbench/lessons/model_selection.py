@@ -123,7 +123,10 @@ class ModelSelection(Lesson):
             f"Repeat {REPLICATES} times", self.repeat, self._show_rates, rates
         )
         criteria = card("The criteria: smaller is better", self._table, self._doubts, note=_KEY)
-        return [tabs({"This cohort": [model, criteria], "How often is it found?": [self.repeats]})]
+        plan = Text("New cohorts from the true model, each fitted by all seven.", kind="note")
+        return [
+            tabs({"This cohort": [model, criteria], "How often is it found?": [plan, self.repeats]})
+        ]
 
     def show(self, outcome: Outcome) -> None:
         self._adds.text = f"Model {self.shown}. {_ADDS[self.shown]}"

@@ -17,7 +17,7 @@ from workbench.studies.replicates import Study
 
 REPLICATES = 200
 
-_ZIP = "Dark intervals miss the truth. They should be the 5% above the dotted line."
+_ZIP = "Solid intervals miss the truth, pale ones cover it. The misses should start at the dotted line."
 
 
 class Tally(NamedTuple):

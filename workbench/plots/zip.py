@@ -10,11 +10,10 @@ from workbench.plots.style import INK, METHOD_COLOURS, MUTED, blank_figure
 
 
 class ZipPlot(Chart):
-    """If 95% intervals are right, the dark ones begin at the dotted line and split evenly."""
+    """If 95% intervals are right, the solid ones begin at the dotted line and split evenly."""
 
     def __init__(self, method: str, x_label: str = "γ3") -> None:
-        self._colour = METHOD_COLOURS[method]
-        columns = ("centile", "lower", "upper", "colour", "alpha")
+        columns = ("centile", "lower", "upper", "alpha")
         self._intervals = ColumnDataSource({column: [] for column in columns})
         self._truth = Span(dimension="height", line_color=INK, line_width=2, line_dash="dashed")
         self.figure = plot = blank_figure(
@@ -22,7 +21,7 @@ class ZipPlot(Chart):
         )
         plot.segment(
             "lower", "centile", "upper", "centile",
-            source=self._intervals, color="colour", alpha="alpha", line_width=1.5,
+            source=self._intervals, color=METHOD_COLOURS[method], alpha="alpha", line_width=2,
         )  # fmt: skip
         plot.add_layout(Span(location=95, line_color=MUTED, line_dash="dotted", line_width=1.5))
         plot.add_layout(self._truth)
@@ -32,8 +31,7 @@ class ZipPlot(Chart):
         """Draw one method's rows of a `zip_table`, on an axis over `span`."""
         self._intervals.data = {
             **{name: rows[name].to_numpy(float) for name in ("centile", "lower", "upper")},
-            "colour": [self._colour if covers else INK for covers in rows["covers"]],
-            "alpha": [0.6 if covers else 0.9 for covers in rows["covers"]],
+            "alpha": [0.3 if covers else 1.0 for covers in rows["covers"]],
         }
         self._truth.location = truth
         self.figure.x_range.update(start=span[0], end=span[1])
