@@ -28,6 +28,15 @@ def test_going_back_leaves_no_address_that_disagrees_with_the_screen(app):
     expect(app.page.locator(".hero")).to_be_visible()
 
 
+def test_a_slider_that_a_button_moved_can_be_put_back(app):
+    app.open("estimators")
+    before = app.sentence.inner_text()
+    with app.recomputing():
+        app.press("Scenario B")
+    app.slide("Dropout strength", 0.15)
+    expect(app.sentence).to_have_text(before)
+
+
 def test_panel_serve_offers_the_same_pages_and_a_lost_server_is_announced(browser, tmp_path):
     log = tmp_path / "log.txt"
     command = [sys.executable, "-m", "panel", "serve", *APPS, "--address", "127.0.0.1"]

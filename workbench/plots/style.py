@@ -31,7 +31,7 @@ ORDERED_COLOURS = ("#b9a5dc", "#8159b8", "#3f1670")
 CATEGORY_COLOURS = ("#332288", "#44AA99", "#AA4499", "#999933", "#882255", "#88CCEE", "#CC6677")
 
 # Sizes are in rem, so that figures grow with the page on a projector.
-FONT = "Roboto, system-ui, sans-serif"
+FONT = "Roboto, Segoe UI, Helvetica, Arial, sans-serif"
 SMALL_TEXT = "0.85rem"
 TEXT = "0.95rem"
 

@@ -47,9 +47,14 @@ def control(
         # Steps of 0.05 add up to 0.30000000000000004, which is out of bounds and ugly in a link.
         setattr(owner, name, round(event.new, 10))
 
+    def follow(event: param.parameterized.Event) -> None:
+        # A browser reports no release at the value where it thinks that the last one was.
+        with param.edit_constant(slider):
+            slider.param.update(value=event.new, value_throttled=event.new)
+
     slider.param.watch(drag, "value")
-    slider.param.watch(release, "value_throttled", onlychanged=False)
-    owner.param.watch(lambda event: slider.param.update(value=event.new), name)
+    slider.param.watch(release, "value_throttled")
+    owner.param.watch(follow, name)
     owner.param.watch(
         lambda event: slider.param.update(start=event.new[0], end=event.new[1]), name, what="bounds"
     )

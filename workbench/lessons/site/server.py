@@ -56,6 +56,7 @@ def stop_computing() -> None:
 def warm_up(everything: bool = False) -> None:
     """Compile the engine and compute the opening screens; with `everything`, the slowest too."""
     LESSONS["first_look"].load()  # Before compiling, so that its page can appear meanwhile.
+    load_module("workbench.lessons.worksheet.page")
     load_module("workbench.fitting.integrated").warm_up()
     for entry in LESSONS.values():
         lesson = entry.load()
