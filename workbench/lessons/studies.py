@@ -17,7 +17,7 @@ from workbench.studies.replicates import Study
 
 REPLICATES = 200
 
-_ZIP = "Solid intervals miss the truth, pale ones cover it. The misses should start at the dotted line."
+_ZIP = "Pale intervals cover the truth. Solid ones miss it: 5% should, above the dotted line."
 
 
 class Tally(NamedTuple):
