@@ -4,7 +4,7 @@ import pytest
 from statsmodels.duration.hazard_regression import PHReg
 
 import workbench as wb
-from workbench.analysis.every_method import FAMILIES, JOINT, LANDMARK, every_method
+from workbench.analysis.every_method import FAMILIES, JOINT, LANDMARK, Plan, every_method
 from workbench.analysis.residuals import outlying_readings, standardised_residuals
 
 GAMMA_3 = "association[log_variance]"
@@ -73,8 +73,18 @@ def test_ids_and_units_change_nothing_beyond_monte_carlo_error(seed, table, comp
     shift = np.log(ratios(again) / ratios(comparison)).abs().max(axis=1)
     sampled = ["Constrained Bayes", "Regression calibration", JOINT]
     assert shift.drop(sampled).max() < 1e-5
-    width = np.log(ratios(comparison).eval("per_doubling_upper / per_doubling_lower"))
-    assert (shift[sampled] < 0.1 * width[sampled]).all()
+    # A 97.5% quantile has 2.7 times the Monte Carlo error of a mean, and log HR is γ3 log 4.
+    assert shift[sampled].max() < 4 * 2.7 * error * np.log(4)
+
+
+def test_the_unit_of_a_logged_marker_does_not_reach_measures_that_use_the_mean(table):
+    def by_mean(unit):
+        cohort = wb.read_cohort(table.assign(marker=table["marker"] * unit), log_marker=True)
+        methods = Plan(wb.Model(), landmark=1.0).methods(cohort, seed=0)
+        names = ("Coefficient of variation", "Variability independent of the mean")
+        return [methods[name]().estimates[GAMMA_3] for name in names]
+
+    assert by_mean(0.01) == pytest.approx(by_mean(1.0))
 
 
 def test_a_method_that_cannot_run_gives_its_reason_and_no_number(table):

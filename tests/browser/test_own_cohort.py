@@ -4,6 +4,7 @@ import subprocess
 import sys
 import zipfile
 
+import pandas as pd
 import pytest
 from browser.driver import PATIENCE
 from playwright.sync_api import expect
@@ -21,6 +22,7 @@ def awkward_file(tmp_path):
     table = wb.simulate("lesson", seed=4, log_variance_variance=1.0).cohort.to_frame()
     table[COVARIATE] = (table.pop("x") > 0).map({True: "=1+1", False: f"@{MARKUP}"})
     table["id"] = "=HYPERLINK(" + table["id"] + f")'\\{MARKUP}"
+    table = pd.concat([table.assign(test=MARKUP), table.head(9).assign(test="other")])
     path = tmp_path / "<i id=italic>secret.csv"
     table.rename(columns={"marker": MARKER}).to_csv(path, index=False)
     return path
@@ -56,6 +58,8 @@ def assert_only_text(page):
 def test_awkward_names_stay_text_everywhere(new_app, awkward_file, tmp_path, server_log):
     app = new_app().open("own_cohort")
     upload(app, "visits", awkward_file)
+    with app.recomputing():
+        app.press("Use only '<img src=x")
     tick(app, "Covariates", COVARIATE)
     expect(app.sentence).to_contain_text("300 subjects")
     expect(app.sentence).to_contain_text(MARKER)
@@ -90,7 +94,7 @@ def test_awkward_names_stay_text_everywhere(new_app, awkward_file, tmp_path, ser
 
     app.page.goto((folder / "report.html").as_uri())
     expect(app.page.locator("h1")).to_contain_text(MARKER)
-    expect(app.page.locator("figure svg text", has_text="Joint model")).to_have_count(2)
+    expect(app.page.locator("figure:has(svg text)")).to_have_count(7)
     assert_only_text(app.page)
 
 

@@ -245,6 +245,9 @@ def test_a_wide_table_is_reshaped(table, assert_same):
 def test_one_test_is_picked_from_many(table, assert_same):
     both = pd.concat([table.assign(test="hdl"), table.assign(test="smoke", marker="never")])
     assert_same(read_cohort(both, where={"test": "hdl"}), read_cohort(table))
+    fault = only_fault(both)
+    assert "--where test=hdl" in str(fault)
+    assert_same(remedied(fault, both), read_cohort(table))
     assert "'smoke'" in only_fault(both, where={"test": "ldl"}).message
 
 

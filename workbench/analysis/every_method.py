@@ -25,13 +25,14 @@ CALIBRATION = "Regression calibration"
 
 # Empirical Bayes estimates in a Cox model are regression calibration, which has its own row.
 _MEASURES = {
-    estimator.label: name for name, estimator in ESTIMATORS.items() if name != "empirical-bayes"
+    estimator.label: name
+    for name, estimator in sorted(ESTIMATORS.items(), key=lambda item: item[1].needs_fit)
+    if name != "empirical-bayes"
 }
-FAMILIES = dict.fromkeys(_MEASURES, "two-step") | {
-    LANDMARK: "landmark",
-    CALIBRATION: "calibration",
-    JOINT: "joint",
-}
+FAMILIES = {
+    label: "calibration" if ESTIMATORS[name].needs_fit else "two-step"
+    for label, name in _MEASURES.items()
+} | {LANDMARK: "landmark", CALIBRATION: "calibration", JOINT: "joint"}
 """Each method, in the order shown, with its kind."""
 
 

@@ -13,15 +13,18 @@ from workbench.fitting.result import Fit
 OUTLIER_LEVEL = 0.001
 
 
-def standardised_residuals(fit: Fit) -> Floats:
-    """(reading - trajectory) ÷ the subject's SD, for each visit, at one posterior draw.
+def standardised_residuals(fit: Fit, draws: int = 10) -> Floats:
+    """(reading - trajectory) ÷ the subject's SD, at a few posterior draws: (draws, visits).
 
-    Under the model these are independent standard normals. At posterior means they would not be,
-    since each subject's line has been drawn towards their readings.
+    Under the model, those of one draw are independent standard normals. At posterior means they
+    would not be, since each subject's line has been drawn towards their readings.
     """
-    parameters, effects = fit.joint_draws(1)
-    errors = _errors(fit, parameters.marker[0], effects.trajectory[0])
-    return errors / np.exp(effects.log_variance[0, fit.cohort.visit_subject] / 2)
+    parameters, (trajectories, log_variances) = fit.joint_draws(draws)
+    subject = fit.cohort.visit_subject
+    each_draw = zip(parameters.marker, trajectories, np.exp(log_variances / 2), strict=True)
+    return np.array(
+        [_errors(fit, beta, effects) / sds[subject] for beta, effects, sds in each_draw]
+    )
 
 
 def outlying_readings(fit: Fit, level: float = OUTLIER_LEVEL) -> pd.DataFrame:

@@ -16,8 +16,10 @@ from workbench.data.columns import Columns
 from workbench.data.extremes import find_extremes
 from workbench.data.faults import Findings, Remedy, counted, listed, named_subjects, quoted
 from workbench.data.options import ReadOptions, covariate_name
+from workbench.data.values import holds_numbers, value_counts
 
 ENTRY_COLUMNS = ("entry", "entrytime", "timeentry", "tentry", "enter", "start", "tstart", "t0")
+_TEST_COLUMNS = ("test", "testname", "analyte", "biomarker", "parameter", "param", "paramcd")
 _ROUNDING = 1e-9
 _MANY_EQUAL = 4
 
@@ -27,6 +29,27 @@ class Checks:
     columns: Columns
     options: ReadOptions
     findings: Findings
+
+    def one_test(self) -> None:
+        """Laboratory exports stack their tests, whose mixture would pass for variability."""
+        readings = self.columns.readings[0][1].table
+        for column in self.columns.spare(_TEST_COLUMNS):
+            tests = column.text().dropna()
+            if column.table is not readings or tests.nunique() < 2 or holds_numbers(tests):
+                continue
+            self.findings.fault(
+                f"The column {quoted(column.name)} suggests that the rows are of different tests: "
+                f"{value_counts(tests)}. If they are all of one marker, rename that column.",
+                *(
+                    Remedy(
+                        f"Use only {quoted(test)}",
+                        "where",
+                        {**self.options.where, column.name: test},
+                    )
+                    for test in tests.value_counts().index[:5]
+                ),
+            )
+            self.findings.raise_faults()  # The other checks would judge the mixture.
 
     def matched_ids(self, draft: Cohort, in_visits: Booleans, in_subjects: Booleans) -> Cohort:
         ids = draft.subjects.index

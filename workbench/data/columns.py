@@ -41,6 +41,18 @@ class Columns:
         columns = [*of_readings, self.followup, self.baseline, *self.covariates.values()]
         return [column for column in columns if isinstance(column, Column)]
 
+    def spare(self, names: tuple[str, ...]) -> list[Column]:
+        """The columns that play no role, and whose `plain_name` is one of these."""
+        used = [*self.measured, *self.where, *self.ids.values(), self.event]
+        return [
+            Column(table, name)
+            for table in self.ids
+            for name in table.columns
+            if plain_name(name) in names
+            and table.columns.count(name) == 1
+            and Column(table, name) not in used
+        ]
+
 
 def find_columns(
     visits: Table, subjects: Table | None, options: ReadOptions, findings: Findings, outcome: bool

@@ -35,8 +35,10 @@ def find_extremes(readings: Floats) -> Extremes | None:
     def outside(ends: Floats) -> Booleans:
         return (readings < ends[0]) | (readings > ends[1])
 
-    lowest, highest = np.round(limits(_SUSPECT), 1 - int(np.floor(np.log10(width)))).tolist()
-    suspect = outside(np.array([lowest, highest]))
-    if not suspect.any():
-        return None
-    return Extremes(suspect, outside(limits(_IMPOSSIBLE)), (lowest, highest))
+    ends, impossible = limits(_SUSPECT), outside(limits(_IMPOSSIBLE))
+    if impossible.any() and ends[0] > 0:
+        # Where there are plain errors and zero is far away, a lost digit is likely among them.
+        ends[0] = max(ends[0], low * (low / high) ** _SUSPECT)
+    ends = np.round(ends, 1 - int(np.floor(np.log10(width))))
+    suspect = outside(ends)
+    return Extremes(suspect, impossible, tuple(ends.tolist())) if suspect.any() else None

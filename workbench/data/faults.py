@@ -30,9 +30,15 @@ class Remedy(NamedTuple):
         if self.value is None:
             return f"{self.action}: {flag}, or {self.option}= in Python"
         if self.value is not True:
-            text = ",".join(map(str, self.value)) if isinstance(self.value, tuple) else self.value
+            text = _as_typed(self.value)
             flag += ("=" if text.startswith("-") else " ") + shlex.quote(text)
         return f"{self.action}: {flag}, or {self.option}={self.value!r} in Python"
+
+
+def _as_typed(value: str | tuple | dict) -> str:
+    if isinstance(value, dict):
+        value = tuple(f"{name}={item}" for name, item in value.items())
+    return value if isinstance(value, str) else ",".join(map(str, value))
 
 
 class Fault(NamedTuple):

@@ -4,15 +4,14 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from workbench.data.assemble import Assembly
 from workbench.data.checks import ENTRY_COLUMNS, Checks
 from workbench.data.cohort import Cohort
-from workbench.data.columns import Column, find_columns
+from workbench.data.columns import find_columns
 from workbench.data.faults import Findings
 from workbench.data.options import OPTION_NAMES, ReadOptions, covariate_name
-from workbench.data.tables import Source, plain_name, read_table
+from workbench.data.tables import Source, read_table
 from workbench.errors import InputError
 
 
@@ -36,7 +35,8 @@ def read_cohort(visits: Source, subjects: Source | None = None, **options: Any) 
     draft = checks.visits_within_followup(checks.complete_readings(draft))
     draft = checks.equal_readings(checks.chosen_readings(draft))
     checks.extremes(draft)
-    checks.entry_at_zero(draft, _entry_times(assembly))
+    entries = assembly.columns.spare(ENTRY_COLUMNS)
+    checks.entry_at_zero(draft, {column.name: assembly.earliest(column) for column in entries})
     checks.remarks(draft)
     return _finished(checks.logged(draft), checks)
 
@@ -66,24 +66,12 @@ def _draft(
     columns = find_columns(visit_table, subject_table, options, findings, outcome)
     findings.notes += [note for table in columns.ids for note in table.notes]
     assembly, checks = Assembly(columns, options, findings), Checks(columns, options, findings)
+    checks.one_test()
     draft = assembly.draft()
     if subject_table is not None:
         appearances = assembly.appears_in(visit_table), assembly.appears_in(subject_table)
         draft = checks.matched_ids(draft, *appearances)
     return draft, assembly, checks
-
-
-def _entry_times(assembly: Assembly) -> dict[str, pd.Series]:
-    """Each subject's earliest value in every spare column that is named like a time of entry."""
-    columns = assembly.columns
-    return {
-        name: assembly.earliest(Column(table, name))
-        for table in columns.ids
-        for name in table.columns
-        if plain_name(name) in ENTRY_COLUMNS
-        and table.columns.count(name) == 1
-        and Column(table, name) not in columns.measured
-    }
 
 
 def _finished(draft: Cohort, checks: Checks) -> Cohort:

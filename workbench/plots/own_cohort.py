@@ -19,6 +19,12 @@ def _user_label(text: str) -> PlainText:
     return PlainText(text=text[:60])
 
 
+def _time_label(cohort: Cohort) -> str:
+    options = cohort.options
+    unit = "Days" if options.baseline_date else cohort.time_name
+    return unit if options.time_divisor == 1 else f"{unit} ÷ {options.time_divisor:g}"
+
+
 class Readings(Chart):
     """The readings of evenly spaced subjects, and always of those with the lowest and highest."""
 
@@ -43,6 +49,7 @@ class Readings(Chart):
             "colour": np.where(cohort.event[shown], INK, FAINT).tolist(),
         }
         self.figure.yaxis.axis_label = _user_label(cohort.marker_name)
+        self.figure.xaxis.axis_label = _user_label(_time_label(cohort))
         return self
 
 

@@ -32,7 +32,7 @@ def _forest_rows(table: pd.DataFrame, measure: str, unit: float = 1.0) -> pd.Dat
     ends = {"estimate": "", "lower": "_lower", "upper": "_upper"}
     rows = pd.DataFrame({name: unit * table[measure + end] for name, end in ends.items()})
     labels = table["method"].str.replace("Variability independent", "Independent")
-    labels = labels.where(rows["estimate"].notna(), labels + ": none")
+    labels = labels.where(rows["estimate"].notna(), labels + ": no answer")
     return rows.assign(label=labels, method=table["family"])
 
 

@@ -79,8 +79,9 @@ def check_model(fit: Fit, progress: Progress = no_progress) -> ModelChecks:
         replicates.append(statistics(simulated))
         progress((draw + 1) / parameters.draws)
     shares, widths, curves = map(np.array, zip(statistics(cohort), *replicates, strict=True))
+    # Bands are for one draw of the residuals. Averaging over a few steadies the verdicts.
     residuals, outliers = standardised_residuals(fit), outlying_readings(fit)
-    trend = _trend(cohort.time, residuals)
+    trend = _trend(cohort.time, residuals.mean(axis=0))
     trajectories, readings = _trajectories(fit, rng)
     return ModelChecks(
         spread=_against_replicates(shares).assign(sd=np.exp((edges[:-1] + edges[1:]) / 2)),
@@ -95,7 +96,7 @@ def check_model(fit: Fit, progress: Progress = no_progress) -> ModelChecks:
             _survival_verdict(curves),
             _tail_verdict(residuals),
             _trend_verdict(trend),
-            _outlier_verdict(len(outliers), len(residuals)),
+            _outlier_verdict(len(outliers), len(cohort.visits)),
         ),
     )
 
@@ -114,14 +115,14 @@ def _against_replicates(rows: Floats) -> pd.DataFrame:
 
 def _normality(residuals: Floats) -> pd.DataFrame:
     """The k-th of n uniform order statistics is Beta(k, n + 1 - k), which gives exact limits."""
-    count = len(residuals)
+    count = residuals.shape[1]
     reach = special.ndtri(count / (count + 1))
     ranks = np.unique(np.round(special.ndtr(np.linspace(-reach, reach, 120)) * (count + 1)))
     lower, expected, upper = (
         special.ndtri(special.betaincinv(ranks, count + 1 - ranks, level))
         for level in (INTERVAL[0], 0.5, INTERVAL[1])
     )
-    observed = np.sort(residuals)[ranks.astype(int) - 1]
+    observed = np.sort(residuals)[:, ranks.astype(int) - 1].mean(axis=0)
     table = {"observed": observed, "expected": expected, "lower": lower, "upper": upper}
     return pd.DataFrame(table | {"quantile": expected})
 
@@ -179,12 +180,13 @@ def _survival_verdict(curves: Floats) -> Verdict:
 
 
 def _tail_verdict(residuals: Floats) -> Verdict:
-    count, chance = int((np.abs(residuals) > _TAIL).sum()), 2 * special.ndtr(-_TAIL)
+    count = round((np.abs(residuals) > _TAIL).sum(axis=1).mean())
+    readings, chance = residuals.shape[1], 2 * special.ndtr(-_TAIL)
     finding = (
         f"Beyond {_TAIL:g} of the subject's own SDs: {counted(count, 'reading')}; "
-        f"normal errors give about {chance * len(residuals):,.0f}."
+        f"normal errors give about {chance * readings:,.0f}."
     )
-    return Verdict("Normal errors", _by_chance(count, len(residuals), chance), finding)
+    return Verdict("Normal errors", _by_chance(count, readings, chance), finding)
 
 
 def _trend_verdict(trend: pd.DataFrame) -> Verdict:

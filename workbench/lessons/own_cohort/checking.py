@@ -59,30 +59,43 @@ def check(files: Files, answers: Answers | None) -> Checked:
     return checked._replace(cohort=cohort)
 
 
-class DataCards:
-    """Faults with a button for each remedy; or the flow table, notes and readings."""
+class CohortCards:
+    """The flow table, the reader's notes and some subjects' readings."""
 
-    def __init__(self, on_remedy: Callable[[Remedy], None]) -> None:
-        self._on_remedy = on_remedy
-        self._faults = pn.Column(sizing_mode="stretch_width", styles={"gap": "0.5rem"})
+    def __init__(self) -> None:
         self._flow, self._notes, self._readings = Table(), Text(kind="note"), Readings()
-        self._previews = pn.Column(sizing_mode="stretch_width")
-        self._cohort = row(
+        self.row = row(
             card("Who is analysed", self._flow, self._notes),
             card("Some subjects' readings", self._readings, note="Dark: those who had the event."),
         )
 
-    def cards(self) -> list[Any]:
-        return [self._faults, self._cohort, self._previews]
+    def show(self, cohort: Cohort) -> None:
+        self._flow.update(flow_table(cohort))
+        self._notes.text = "\n".join(cohort.notes)
+        self._readings.update(cohort)
+
+
+class DataCards:
+    """Faults with a button for each remedy, or else the cohort; then the tables' first rows."""
+
+    def __init__(self, on_remedy: Callable[[Remedy], None]) -> None:
+        self._on_remedy, self._cohort = on_remedy, CohortCards()
+        self._faults = pn.Column(sizing_mode="stretch_width", styles={"gap": "0.5rem"})
+        self._previews = pn.Column(sizing_mode="stretch_width")
+        self.column = pn.Column(
+            self._faults,
+            self._cohort.row,
+            self._previews,
+            sizing_mode="stretch_width",
+            styles={"gap": "0.75rem"},
+        )
 
     def show(self, checked: Checked) -> None:
         self._faults.objects = [self._fault(fault) for fault in checked.faults]
         self._faults.visible = bool(checked.faults)
-        self._cohort.visible = checked.cohort is not None
-        if (cohort := checked.cohort) is not None:
-            self._flow.update(flow_table(cohort))
-            self._notes.text = "\n".join(cohort.notes)
-            self._readings.update(cohort)
+        self._cohort.row.visible = checked.cohort is not None
+        if checked.cohort is not None:
+            self._cohort.show(checked.cohort)
         previews = (
             card(f"The first rows of {quoted(table.name)}", Table().update(opening_rows(table)))
             for table in checked.tables

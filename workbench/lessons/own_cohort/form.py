@@ -18,11 +18,12 @@ type Answers = dict[str, Any]
 
 
 _text_input = partial(ui.TextInput, size="small")
-_SMALL_CHIPS = {
-    "& .MuiSelect-select": {"py": "8px"},
-    "& .MuiChip-root": {"height": 24},
-    "& .MuiInputLabel-root:not(.MuiInputLabel-shrink)": {"top": -8},
-}
+# MultiChoice has no small size of its own.
+_multi_choice = partial(
+    ui.MultiChoice,
+    sx={"& .MuiSelect-select": {"py": "8px"}, "& .MuiChip-root": {"height": 24}},
+    stylesheets=[".MuiInputLabel-root:not(.MuiInputLabel-shrink) { top: -8px; }"],
+)
 
 
 def _same(value: Any) -> Any:
@@ -51,7 +52,7 @@ def _typed_pairs(parse: Callable[[str], Any]) -> Kind:
 
 
 _ONE = Kind(partial(ui.Select, size="small"), show=lambda value: value or "")
-_MANY = Kind(partial(ui.MultiChoice, sx=_SMALL_CHIPS), tuple, list)
+_MANY = Kind(_multi_choice, tuple, list)
 _SWITCH = Kind(partial(ui.Switch, size="small"))
 _NUMBER = Kind(
     _text_input, reading.parse_number, lambda value: "" if value is None else f"{value:.10g}"

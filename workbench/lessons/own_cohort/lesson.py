@@ -61,7 +61,7 @@ class OwnCohort(Lesson):
         )
         self._second_step = pn.Column(self.analysis, sizing_mode="stretch_width", visible=False)
         self.param.watch(self._withdraw, [*self.prominent, *self.drawer])
-        return [self._second_step, *self._data.cards()]
+        return [self._second_step, self._data.column]
 
     def show(self, result: Checked) -> None:
         self._form.fill(result.answers, result.columns, result.statuses)
@@ -100,11 +100,12 @@ class OwnCohort(Lesson):
 
     def _show_analysis(self, analysis: Analysis) -> None:
         self.results.show(analysis)
-        self.analysis.bar.visible = False
+        self.analysis.bar.visible = self._data.column.visible = False
         self.job.redraw()
 
     def _withdraw(self, *events: param.parameterized.Event) -> None:
-        self._second_step.visible, self.analysis.bar.visible = False, True
+        self._second_step.visible = False
+        self.analysis.bar.visible = self._data.column.visible = True
         self.results.forget()
 
 

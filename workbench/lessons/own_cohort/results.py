@@ -16,6 +16,7 @@ from workbench.fitting.engine import Progress
 from workbench.lessons.framework import Job, Table, Text, card, row, tabs
 from workbench.lessons.framework.controls import control
 from workbench.lessons.framework.scheduler import Work
+from workbench.lessons.own_cohort.checking import CohortCards
 from workbench.report import tables, wording
 from workbench.report.analysis import Analysis
 from workbench.report.export import report_archive
@@ -111,7 +112,7 @@ class ResultCards:
         self._methods, self._parameters = Table(), Table()
         self._verdicts, self._outliers = Text(), Table()
         self._remarks, self._paragraph = Text(kind="note"), Text()
-        self.simulator = Simulator()
+        self._cohort, self.simulator = CohortCards(), Simulator()
 
     def cards(self) -> list[Any]:
         download = ui.FileDownload(
@@ -135,6 +136,7 @@ class ResultCards:
                 *(row(*checks[first : first + 2]) for first in range(0, len(checks), 2)),
             ],
             "Parameters": [card("The joint model", self._parameters)],
+            "Data": [self._cohort.row],
             "Simulation": self.simulator.cards(),
             "Export": [card("Report", download, note=_EXPORT), card("Methods", self._paragraph)],
         }
@@ -147,6 +149,7 @@ class ResultCards:
     def show(self, analysis: Analysis) -> None:
         self.analysis, comparison = analysis, analysis.comparison
         self.simulator.follow(comparison)
+        self._cohort.show(analysis.cohort)
         self._forests.draw(analysis)
         self._checks.draw(analysis)
         self._methods.update(tables.method_table(comparison), FAMILIES.values())
