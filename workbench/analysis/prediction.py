@@ -182,7 +182,7 @@ def batches(cohort: Cohort, landmark: float, times: int) -> Iterator[Cohort]:
 def tabulate(
     forecasts: list[Forecast], time_name: str, times: Floats, columns: dict[str, Floats]
 ) -> pd.DataFrame:
-    """A row for each subject and time, from (subjects, times) arrays, with the forecasts' doubts."""
+    """A row for each subject and time, from (subjects, times) arrays, with every doubt."""
     cohort = forecasts[0].design.cohort
     shape = (len(cohort), len(times))
     doubts = [forecast.doubts(times) for forecast in forecasts]

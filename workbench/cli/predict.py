@@ -8,12 +8,11 @@ import workbench as wb
 from workbench.cli import NOT_CONVERGED
 from workbench.cli.data_options import (
     add_data_options,
-    number_list,
     read_options_from,
     warn_of_reading,
 )
 from workbench.cli.output import add_json_option, add_seed_option, print_table, warn
-from workbench.data.options import covariate_name
+from workbench.data.options import covariate_name, parse_numbers
 
 if TYPE_CHECKING:
     from workbench.analysis.prediction import Method
@@ -28,7 +27,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("saved_fit", type=Path, metavar="SAVED_FIT", help="from `workbench fit --save`")
     add("--landmark", type=float, required=True, metavar="T", help="use readings up to this time")
-    add("--horizons", type=number_list, required=True, metavar="U1,U2", help="times since baseline")
+    add(
+        "--horizons",
+        type=parse_numbers,
+        required=True,
+        metavar="U1,U2",
+        help="times since baseline",
+    )
     add("--plug-in", action="store_true", help="use point estimates, and give no interval")
     add_seed_option(parser)
     add_json_option(parser)

@@ -1,7 +1,6 @@
 """Run nutpie's NUTS in rounds, until the chains converge or the budget is spent."""
 
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 

@@ -16,7 +16,7 @@ type Tensor = Any
 
 
 def standard_log_variance(data: dict[str, Tensor], mean: Tensor, sd: Tensor) -> Tensor:
-    """(log V_i - μ_V) / σ_V, whitened as if each subject's residuals measured it with normal error."""
+    """(log V_i - μ_V) / σ_V, whitened as if the residuals measured it with normal error."""
     noise = pm.Normal("whitened_log_variance", shape=data["visits"].shape)
     precision = 1 + sd**2 * data["own_information"]
     pull = sd * data["own_information"] * (data["own_log_variance"] - mean)
