@@ -129,10 +129,10 @@ def parse_list(text: str) -> list[str]:
 
 def parse_pairs(text: str) -> dict[str, str]:
     """`test=hdl, site=2`."""
-    pairs = [item.rpartition("=") for item in parse_list(text)]
-    if not all(name for name, _, _ in pairs):
+    pairs = [re.fullmatch(r"(.+?)=(.*)", item) for item in parse_list(text)]
+    if not all(pairs):
         raise InputError(f"Expected COLUMN=VALUE, separated by commas, but got {text!r}.")
-    return {name.strip(): value.strip() for name, _, value in pairs}
+    return {pair[1].strip(): pair[2].strip() for pair in pairs if pair}
 
 
 def parse_wide(text: str) -> dict[str, float | str]:
