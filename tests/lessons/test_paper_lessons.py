@@ -1,6 +1,8 @@
 """Lessons 2 to 6 at the ends of their sliders: a result or an explanation, and no fault."""
 
-from workbench.lessons import model_selection, studies
+from functools import partial
+
+from workbench.lessons import glaucoma, model_selection, studies
 from workbench.lessons.attenuation import Attenuation
 from workbench.lessons.estimators import Estimators
 from workbench.lessons.glaucoma import Glaucoma
@@ -49,6 +51,15 @@ def test_glaucoma_with_everybody_has_no_two_step_column():
     lesson = Glaucoma(min_visits=1, log_variance_association=0)
     assert "simulated participants" in words(lesson)
     assert set(lesson.result.columns) == {("two-step", 3), ("joint", 1), ("marker-only", 1)}
+
+
+def test_glaucoma_compares_seven_models(monkeypatch):
+    monkeypatch.setattr(
+        glaucoma, "simulate", partial(glaucoma.simulate, subjects=120, event_rate=0.4)
+    )
+    lesson = Glaucoma(min_visits=1, seed=120)  # Results are shared by settings: these are its own.
+    lesson.seven_models.start(block=True)
+    assert set(lesson.seven_models.result.ranking().loc[["I", "II"], "verdict"]) == {"decisive"}
 
 
 def test_the_studies_lesson_shows_what_the_library_computes(monkeypatch):

@@ -141,7 +141,8 @@ class Attenuation(Lesson):
 
     def sentence(self, outcome: Outcome) -> str:
         ladder = outcome.ladder.reindex(list(ROWS))
-        mean, step = ladder["mean"].map(number), ladder["step"].map(number)
+        mean = ladder["mean"].map(number)
+        step = ladder["step"].map(lambda change: "+" * (change >= 0.005) + number(change))
         truth = f"The true γ3 is {number(outcome.settings.log_variance_association)}."
         if ladder.loc[:"shortened", "mean"].isna().any():
             return f"{truth} These data give no estimate on some rungs."

@@ -161,6 +161,9 @@ class Glaucoma(Lesson):
             card("γ3 under other priors", self._priors, note=_SIMULATED, height=18),
             card("The hazard's parameters", self._variants),
         )
+        self.seven_models = self.long_job(
+            "Fit all seven models", self.compare, self._show_criteria, table2
+        )
         pages = {
             "Minimum visits": [forests],
             "Who attended": [
@@ -172,7 +175,7 @@ class Glaucoma(Lesson):
                 Text(
                     "The paper's Table 2: Models I to VII for everybody with a visit.", kind="note"
                 ),
-                self.long_job("Fit all seven models", self.compare, self._show_criteria, table2),
+                self.seven_models,
             ],
             "All estimates": [
                 table3,

@@ -81,7 +81,6 @@ class Ladder(Chart):
         low, high = self._fit_axis([0, truth, *lower, *upper])
         heights = np.array([row.height for row in ROWS.values()])
         start = mean - step
-        is_long = np.abs(step) > 0.1 * (high - low)
         # The arrow stops short of the interval, so that neither hides the other.
         tip = np.where(step > 0, lower, upper) - np.sign(step) * 0.022 * (high - low)
         tip = np.where((tip - start) * step > 0, tip, np.nan)
@@ -95,7 +94,9 @@ class Ladder(Chart):
             "from_y": np.minimum(heights - 1, ROWS["shortened"].height),
             "tip": tip,
             "angle": np.where(step > 0, -np.pi / 2, np.pi / 2),
-            "middle": np.where(is_long, (start + mean) / 2, np.nan),
+            "middle": np.where(
+                np.abs(tip - start) > 0.07 * (high - low), (start + tip) / 2, np.nan
+            ),
             "step": [f"{x:+z.2f}".replace("-", "−") for x in step],
             "label_x": np.where(step > 0, upper, lower),
             "label_side": ["left" if x > 0 else "right" for x in step],
