@@ -37,20 +37,20 @@ def timed(step):
 
 
 @contextmanager
-def peak_memory(process):
-    """Sums the resident memory of Jupyter, its kernel and the app, so shared pages count again."""
+def peak_memory(process, during):
+    """Of Jupyter, its kernel, the app and its worker together, with shared pages counted once."""
     samples, stop = [], threading.Event()
 
     def watch():
-        while not stop.wait(0.25):
+        while not stop.wait(0.5):
             with suppress(psutil.NoSuchProcess):
                 family = [process, *process.children(recursive=True)]
-                samples.append(sum(member.memory_info().rss for member in family))
+                samples.append(sum(member.memory_full_info().pss for member in family))
 
     threading.Thread(target=watch, daemon=True).start()
     yield
     stop.set()
-    print(f"|Peak memory|{max(samples) / 2**20:.0f} MB|")
+    print(f"|Peak memory, {during}|{max(samples) / 2**20:.0f} MB|", flush=True)
 
 
 def build(environment, variables):
@@ -91,6 +91,14 @@ def use(browser, url):
     with timed("Notebook: a slider"):
         move_slider(notebook)
     assert not notebook.faults, notebook.faults
+    return app
+
+
+def refit(app):
+    app.open("time_dependent_cox")
+    with timed("App: a new sample in lesson 7"), app.recomputing():
+        app.press("New sample")
+    assert app.status.get_attribute("data-state") == "done"
 
 
 def main():
@@ -100,7 +108,8 @@ def main():
         home = Path(name)
         environment = (parser.parse_args().environment or home / "environment").resolve()
         variables = os.environ | {"PATH": f"{environment / 'bin'}:{os.environ['PATH']}"}
-        variables |= {"XDG_CACHE_HOME": name, "JUPYTER_CONFIG_DIR": name, "JUPYTER_DATA_DIR": name}
+        variables["XDG_CACHE_HOME"] = str(environment / "cache")
+        variables |= {"JUPYTER_CONFIG_DIR": name, "JUPYTER_DATA_DIR": name}
         print("|Step|Cost|\n|---|---|")
         build(environment, variables)
         kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
@@ -120,9 +129,11 @@ def main():
         with (
             running_server(home / "jupyter.log", jupyter, cwd=home, env=variables) as server,
             chromium() as browser,
-            peak_memory(psutil.Process(server.pid)),
         ):
-            use(browser, server.url)
+            with peak_memory(psutil.Process(server.pid), "every lesson and a notebook"):
+                app = use(browser, server.url)
+            with peak_memory(psutil.Process(server.pid), "a PyMC fit besides"):
+                refit(app)
 
 
 if __name__ == "__main__":

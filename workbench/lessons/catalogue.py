@@ -52,7 +52,7 @@ LESSONS = {
             "first_look",
             _VARIABILITY,
             "A first look",
-            "Unsteady patients are at higher risk. Which analysis finds that out?",
+            "If unsteady patients are at higher risk, which analysis finds that out?",
         ),
         Entry(
             "attenuation",

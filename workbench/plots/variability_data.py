@@ -59,7 +59,7 @@ class SurvivalByGroup(Chart):
         self._curves.data = {
             "time": [np.repeat(curve["time"].to_numpy(), 2)[1:] for curve in groups],
             "survival": [np.repeat(curve["survival"].to_numpy(), 2)[:-1] for curve in groups],
-            "colour": list(ORDERED_COLOURS[-len(groups) :]),
+            "colour": list(ORDERED_COLOURS[: len(groups)]),
         }
         return self
 

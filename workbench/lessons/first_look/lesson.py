@@ -154,7 +154,8 @@ class FirstLook(Lesson):
         self._estimates.update(outcome.log_variances)
         # Of the same few people at every setting, so that the picture changes smoothly.
         ranked = list(outcome.log_variances["truth"].head(16).sort_values().index)
-        self._trajectories.update(comparison.two_step_cohort, ranked[:4], ranked[-4:])
+        groups = (ranked[:4], ranked[-4:]) if comparison.variances_differ else (ranked[:8], [])
+        self._trajectories.update(comparison.two_step_cohort, *groups)
         if self._tabs.active:
             joint = comparison.fits.get("joint")
             nothing = [Text("There is no joint fit to check.", kind="note")]
