@@ -35,6 +35,6 @@ def worksheet(
     sheet = Worksheet(lesson, load_course(course), keep)
     if student is not None:
         sheet.open(Record(student))
-    elif place and (latest := latest_in_folder(place)):
-        sheet.open(latest)
+    elif place:
+        sheet.open_or_explain(lambda: latest_in_folder(place))
     return sheet

@@ -92,6 +92,13 @@ class Worksheet(pn.viewable.Viewer):
             self._change(record)
             self._job.start(block=not is_served())
 
+    def open_or_explain(self, read: Callable[[], Record | None]) -> None:
+        try:
+            if record := read():
+                self.open(record)
+        except (InputError, OSError) as error:
+            self.notice.text = str(error)
+
     def absorb(self, record: Record) -> None:
         """Take in what the store holds, which another tab or notebook may have added to."""
         if self.record and self.record.identity == record.identity:
@@ -141,19 +148,13 @@ class Worksheet(pn.viewable.Viewer):
             self._download.filename = record.filename
 
     def _start(self, event: object) -> None:
-        self._open_or_explain(lambda: Record(self._name.value_input))
+        self.open_or_explain(lambda: Record(self._name.value_input))
 
     def _leave(self, event: object) -> None:
         self._job.reset()
         self._cards, self._list.objects = {}, []
         self._name.param.update(value="", value_input="")
         self._change(None)
-
-    def _open_or_explain(self, read: Callable[[], Record]) -> None:
-        try:
-            self.open(read())
-        except InputError as error:
-            self.notice.text = str(error)
 
     def _file(self) -> io.StringIO:
         return io.StringIO(self.record.to_json() if self.record else "")
@@ -167,7 +168,7 @@ class Worksheet(pn.viewable.Viewer):
         def arrive(event: Any) -> None:
             if (content := upload.value) is not None:
                 upload.clear()  # So that the same file can be sent again.
-                self._open_or_explain(lambda: parse_record(content))
+                self.open_or_explain(lambda: parse_record(content))
 
         def tell_of_refusal(message: Any) -> None:
             if message.data["status"] == "error":
