@@ -40,7 +40,7 @@ class Subject:
         self.row = design.cohort.subjects.iloc[position]
 
     def path(self, b):
-        """m(t), a line or else the natural spline whose coefficients are its rises between knots."""
+        """m(t), a line or the natural spline whose coefficients are its rises between knots."""
         get, x = lambda name: self.values.get(name, 0.0), self.row["x"]
         level = get("marker[Intercept]") + get("marker[x]") * x + b[0]
         if len(b) < 3:

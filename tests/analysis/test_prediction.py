@@ -254,7 +254,7 @@ def test_stacking_recovers_a_mixture():
 
 
 def test_the_time_dependent_cox_model_maximises_the_partial_likelihood():
-    """Events fall on visit times here, when a subject's rows before and after must not both count."""
+    """Events fall on visit times here, when a subject's two rows must not both count."""
     cohort = wb.pbc(())
     cohort = replace(cohort, visits=cohort.visits.assign(time=cohort.time.round(1)))
     followup = cohort.followup.round(1) + np.where(

@@ -31,6 +31,8 @@ def test_a_patient_is_followed_and_given_new_readings(app):
     expect(app.sentence).to_contain_text("Patient 2, at year 4.9")
     before = chances(app)
 
+    app.press("Set reading")
+    expect(app.warnings).to_contain_text("number")
     app.page.get_by_label("Year", exact=True).fill("5")
     app.page.get_by_label("Reading", exact=True).fill("3")
     app.page.keyboard.press("Tab")

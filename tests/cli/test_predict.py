@@ -20,7 +20,8 @@ TABLE = TABLE.drop(columns="marker").rename(columns={"id": "patient", "time": "y
 def saved(tmp_path_factory):
     folder = tmp_path_factory.mktemp("predict")
     TABLE.to_csv(folder / "pbc.csv", index=False)
-    options = "--id patient --time year --marker bili --log-marker --covariates sex,site --categorical site"
+    options = "--id patient --time year --marker bili --log-marker"
+    options += " --covariates sex,site --categorical site"
     assert (
         main(["fit", str(folder / "pbc.csv"), *options.split(), "--save", str(folder / "fit.nc")])
         == 0

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 import workbench as wb
-from workbench.fitting.storage import fit_bytes
-from workbench.lessons import association, slow_fits
+from workbench.fitting.engine import no_progress
+from workbench.fitting.storage import fit_bytes, load_fit
+from workbench.lessons import association, fit_process, slow_fits
 from workbench.lessons.patient import Patient
 from workbench.lessons.patient.cases import TWINS
 
@@ -62,7 +63,7 @@ def test_slow_fits_are_kept_by_data_model_and_version(tmp_path, monkeypatch):
     cohort, made = wb.pbc(), []
     content = fit_bytes(wb.fit(cohort, "I"))
     monkeypatch.setattr(slow_fits, "user_cache_path", lambda name: tmp_path)
-    monkeypatch.setattr(slow_fits, "_fit_elsewhere", lambda *question: made.append(1) or content)
+    monkeypatch.setattr(slow_fits._process, "fit", lambda *question: made.append(1) or content)
 
     def is_fitted(cohort=cohort, model="area"):
         made.clear()
@@ -77,3 +78,15 @@ def test_slow_fits_are_kept_by_data_model_and_version(tmp_path, monkeypatch):
     assert is_fitted(cohort.keep_visits(cohort.time < 14, "One reading fewer"))
     monkeypatch.setattr(slow_fits, "_code_version", lambda: "the next release")
     assert is_fitted()
+
+
+def test_the_other_process_keeps_a_cancelled_fit_and_outlives_a_refusal():
+    def cancel(share):
+        raise InterruptedError
+
+    process, question = fit_process.FitProcess(), {"cohort": wb.pbc(), "model": "I"}
+    with pytest.raises(wb.InputError, match="Unknown model"):
+        process.fit("wrong", question | {"model": "VIII"}, no_progress)
+    with pytest.raises(InterruptedError):
+        process.fit("right", question, cancel)
+    assert load_fit(process.fit("right", {}, no_progress)).model.name == "I"

@@ -107,7 +107,7 @@ def _auc(predicted: Floats, as_case: Floats, as_control: Floats) -> float:
     with_itself = as_case @ as_control
     pairs = cases.sum() * controls.sum() - with_itself
     ordered = controls @ (cases.cumsum() - cases / 2) - with_itself / 2
-    return ordered / pairs if pairs > 0 else np.nan
+    return float(ordered / pairs) if pairs > 0 else np.nan
 
 
 def calibration(predictions: pd.DataFrame, cohort: Cohort, groups: int = 5) -> pd.DataFrame:

@@ -53,7 +53,7 @@ class Outcome(NamedTuple):
 
 
 class Association(Lesson):
-    patient = param.Integer(2, bounds=(1, len(COHORT)), label="PBC patient")
+    patient = param.Integer(85, bounds=(1, len(COHORT)), label="PBC patient")
     landmark = param.Integer(
         5, bounds=(1, 8), label="Landmark, year", doc="Readings until then are used."
     )
@@ -109,7 +109,7 @@ class Association(Lesson):
         self.validation = self.long_job(
             "Cross-validate and stack (minutes, the first time)",
             self.cross_validation,
-            lambda scores: self._held_out.update(_score_rows(scores)),
+            self._show_held_out,
             card(
                 "Accuracy for patients left out of the fit",
                 self._held_out,
@@ -172,6 +172,9 @@ class Association(Lesson):
                 rows.index.map(ends),
             )
         self._scores.update(rows)
+
+    def _show_held_out(self, scores: pd.DataFrame) -> None:
+        self._held_out.update(_score_rows(scores))
 
     def sentence(self, outcome: Outcome) -> str:
         settings, auc = outcome.settings, outcome.scores["auc"].dropna()

@@ -49,9 +49,9 @@ class SurvivalForecast(Chart):
 
     def __init__(self) -> None:
         series = {
-            (side, age): Series(colour, marks)
+            (side, age): Series(colour, ("dashed",) if age else ("band", "line"))
             for side, colour in enumerate(COLOURS)
-            for age, marks in ((1, ("dashed",)), (0, ("band", "line")))
+            for age in (1, 0)
         }
         self._chart = SeriesChart("Years", "Probability", series, y_range=PROBABILITY)
         self.figure = self._chart.figure

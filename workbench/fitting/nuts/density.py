@@ -18,6 +18,7 @@ from pytensor.graph import graph_replace, rewrite_graph
 from workbench.arrays import Floats
 from workbench.fitting.nuts.data import model_data
 from workbench.fitting.nuts.model import build_model
+from workbench.fitting.nuts.whitening import Tensor
 from workbench.model.design import Design
 from workbench.model.priors import Priors
 
@@ -85,12 +86,13 @@ def _compile(design: Design, priors: Priors, data_names: list[str]) -> tuple[Cal
 
     graphs = [model.logp(), *model.replace_rvs_by_values([model[name] for name in OUTPUTS])]
     graphs = graph_replace(graphs, values | inputs, strict=False)
-    log_density, *outputs = rewrite_graph(
+    # As PyMC does: the gradient of the stabilised graph is the more accurate.
+    stable: Tensor = rewrite_graph(
         graphs, include=("canonicalize", "stabilize", "local_remove_check_parameter")
     )
-    gradient = pt.concatenate(
-        [part.ravel() for part in pt.grad(log_density, [population, whitened])]
-    )
+    log_density, *outputs = stable
+    parts: Tensor = pt.grad(log_density, [population, whitened])
+    gradient = pt.concatenate([part.ravel() for part in parts])
     function = pytensor.function(
         [population, whitened, *inputs.values()],
         [log_density, gradient, *outputs],

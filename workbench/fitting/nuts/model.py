@@ -23,8 +23,7 @@ from workbench.model.spec import TRAJECTORY_ASSOCIATIONS
 
 def build_model(design: Design, priors: Priors) -> pm.Model:
     """The model, with the deterministics `parameters`, `trajectory_effects` and `log_variance`."""
-    coords = {"parameter": design.parameter_names, "effect": design.trajectory_effects}
-    with pm.Model(coords=coords, check_bounds=False) as model:
+    with pm.Model(coords={"parameter": design.parameter_names}, check_bounds=False) as model:
         builder = _Builder(design, priors)
         builder.add_marker()
         if design.model.has_survival:

@@ -58,7 +58,7 @@ def follow(
     source: str, ids: Sequence[int], visit: int, edits: Sequence[Edit], progress: Progress
 ) -> list[Case]:
     """The two patients at their `visit`-th visits, or their last if they had fewer."""
-    _check(edits)
+    check_edits(edits)
     fit = fit_of(source)
     cohort = twins(SCENARIO) if source == TWINS else fit.cohort
     cases = []
@@ -86,8 +86,8 @@ def follow(
     return cases
 
 
-def _check(edits: Sequence[Edit]) -> None:
-    """Edits may come from a link."""
+def check_edits(edits: Sequence[Edit]) -> None:
+    """Edits may be typed, or come from a link."""
     try:
         is_sound = all(0 <= t <= MAX_TIME and abs(y) <= MAX_READING for _, t, y in edits)
     except (TypeError, ValueError):
@@ -95,7 +95,7 @@ def _check(edits: Sequence[Edit]) -> None:
     if not is_sound or len(edits) > MAX_EDITS:
         raise InputError(
             f"Up to {MAX_EDITS} readings can be set, at times from 0 to {MAX_TIME:g} and with "
-            f"values within ±{MAX_READING:g}. Press “Undo changes”."
+            f"values within ±{MAX_READING:g}."
         )
 
 

@@ -9,9 +9,19 @@ import panel.ui as ui
 import param
 from bokeh.events import Tap
 
+from workbench.data.options import parse_number
+from workbench.errors import InputError
 from workbench.fitting.engine import Progress
 from workbench.lessons.framework import Guess, Lesson, Settings, Text, card, number, row, stack
-from workbench.lessons.patient.cases import MAX_TIME, PBC, SOURCES, WINDOW, Case, fit_of, follow
+from workbench.lessons.patient.cases import (
+    MAX_TIME,
+    SOURCES,
+    WINDOW,
+    Case,
+    check_edits,
+    fit_of,
+    follow,
+)
 from workbench.plots.patient import (
     COLOURS,
     MarkerForecast,
@@ -118,7 +128,7 @@ class Patient(Lesson):
         if not self._cases:
             return
         times = self._cases[side].patient.time
-        time = round(min(max(time, 0.0), MAX_TIME), 2)
+        time = round(time, 2)
         nearest = float(times[np.abs(times - time).argmin()])
         time = nearest if abs(nearest - time) <= SAME_VISIT else time
         others = [edit for edit in self.edits if edit[:2] != [side, time]]
@@ -127,27 +137,28 @@ class Patient(Lesson):
 
     def _editor(self) -> pn.Column:
         whose = ui.Select(label="Patient", options={"Blue": 0, "Green": 1}, value=0, **_COMPACT)
-        time = ui.FloatInput(label="Year", value=3.0, step=0.5, **_COMPACT)
-        marker = ui.FloatInput(label="Reading", step=0.5, **_COMPACT)
-
-        def suggest(*events: object) -> None:
-            marker.value = 2.0 if self.source == PBC else 30.0
+        time, marker = (ui.TextInput(label=label, **_COMPACT) for label in ("Year", "Reading"))
+        fault = Text(kind="warning")
 
         def submit(event: object) -> None:
-            if time.value is not None and marker.value is not None:
-                self.set_reading(whose.value, time.value, marker.value)
+            try:
+                reading = [parse_number(field.value_input) for field in (time, marker)]
+                check_edits([[whose.value, *reading]])
+            except InputError as error:
+                fault.text = str(error)
+            else:
+                fault.text = ""
+                self.set_reading(whose.value, *reading)
 
-        suggest()
-        self.param.watch(suggest, "source")
         buttons = (
             ui.Button(label=label, variant="outlined", on_click=action, **_COMPACT)
             for label, action in (("Set reading", submit), ("Undo changes", self._undo))
         )
         hint = Text("To add or change a reading, click on a patient's chart, or:", kind="note")
-        return stack(hint, _side_by_side(whose, time, marker), _side_by_side(*buttons))
+        return stack(hint, _side_by_side(whose, time, marker), _side_by_side(*buttons), fault)
 
     def _tap(self, side: int, event: Any) -> None:
-        self.set_reading(side, event.x, event.y)
+        self.set_reading(side, min(max(event.x, 0.0), MAX_TIME), event.y)
 
     def _step(self, change: int, event: object) -> None:
         last = min(max((len(case.patient.visits) for case in self._cases), default=1), MAX_VISIT)
