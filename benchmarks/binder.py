@@ -80,7 +80,6 @@ def use(browser, url):
         for link in app.page.locator("nav .step").evaluate_all("all => all.map(a => a.href)")[1:]:
             app.open(link.rpartition("/")[2])
             assert app.status.get_attribute("data-state") == "done", link
-    assert not app.faults, app.faults
 
     notebook = App(browser, url, {"width": 1600, "height": 1200})
     with timed("Notebook: open and run"):
@@ -90,8 +89,7 @@ def use(browser, url):
         notebook.settle()
     with timed("Notebook: a slider"):
         move_slider(notebook)
-    assert not notebook.faults, notebook.faults
-    return app
+    return app, notebook
 
 
 def refit(app):
@@ -131,9 +129,10 @@ def main():
             chromium() as browser,
         ):
             with peak_memory(psutil.Process(server.pid), "every lesson and a notebook"):
-                app = use(browser, server.url)
+                app, notebook = use(browser, server.url)
             with peak_memory(psutil.Process(server.pid), "a PyMC fit besides"):
                 refit(app)
+            assert not (faults := app.faults + notebook.faults), faults
 
 
 if __name__ == "__main__":

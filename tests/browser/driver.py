@@ -74,7 +74,7 @@ class App:
         self.page = page = browser.new_context(viewport=viewport).new_page()
         page.set_default_timeout(PATIENCE)
         page.on("pageerror", lambda error: self.faults.append(str(error)))
-        page.on("console", lambda line: line.type == "error" and self.faults.append(line.text))
+        page.on("console", self._note_error)
         page.on("request", self._note_outside)
         self.status = page.locator(".status").first
         self.sentence = page.locator(".sentence").first
@@ -140,6 +140,10 @@ class App:
 
     def close(self):
         self.page.context.close()
+
+    def _note_error(self, message):
+        if message.type == "error":
+            self.faults.append(f"{message.text} at {message.location['url']}")
 
     def _note_outside(self, request):
         target = urlsplit(request.url)

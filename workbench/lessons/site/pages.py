@@ -2,6 +2,7 @@
 
 from functools import cache
 from pathlib import Path
+from urllib.parse import quote
 
 import jinja2
 import panel as pn
@@ -17,7 +18,8 @@ _templates = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True
 )
 _templates.filters["typeset"] = typeset
-_templates.globals.update(name=NAME, lessons=list(LESSONS.values()))
+_ICON = "data:image/svg+xml," + quote(_templates.get_template("logo.svg").render())
+_templates.globals.update(name=NAME, icon=_ICON, lessons=list(LESSONS.values()))
 
 
 def lesson_page(name: str) -> pn.Template:
@@ -27,7 +29,9 @@ def lesson_page(name: str) -> pn.Template:
         pn.state.curdoc.js_on_event(event, banner)
     lesson = LESSONS[name].load()()
     load_module("workbench.lessons.worksheet.page").add_course(lesson)
-    return pn.Template(_frame(name), items={"lesson": lesson}, location=True)
+    page = pn.Template(_frame(name), items={"lesson": lesson}, location=True)
+    page.add_variable("app_favicon", _ICON)  # Panel's own is not found under a URL prefix.
+    return page
 
 
 @cache
