@@ -55,7 +55,8 @@ class Notebook(IPyNbFile):
         if message["msg_type"] == "stream" and content["name"] == "stderr":
             self.faults.append(content["text"])
         elif message["msg_type"] in ("display_data", "execute_result"):
-            if "hv-jupyter-exc" in (markup := content["data"].get("text/html", "")):
+            markup = content["data"].get("text/html", "")
+            if "hv-jupyter-exc" in markup:
                 self.faults.append(markup)
         return message
 
