@@ -17,6 +17,8 @@ from nbval.kernel import CURRENT_ENV_KERNEL_NAME, RunningKernel
 from nbval.plugin import IPyNbCell, IPyNbFile
 
 _DECIMAL = re.compile(r"([-−]?\d+\.\d+)")
+# The event loop's own log, with the errors of async watchers, would go to the terminal alone.
+_LOG_TO_THE_CELL = "import logging; logging.getLogger().addHandler(logging.lastResort)"
 _CONTROLS = Path(__file__).with_name("source") / "work_the_controls.py"
 
 
@@ -33,6 +35,7 @@ class Notebook(IPyNbFile):
         # An empty folder, so that nobody's progress file is read or written.
         self.folder, self.faults = TemporaryDirectory(), []
         self.kernel = RunningKernel(CURRENT_ENV_KERNEL_NAME, cwd=self.folder.name)
+        self.kernel.await_reply(self.kernel.execute_cell_input(_LOG_TO_THE_CELL))
 
     def teardown(self):
         super().teardown()

@@ -12,10 +12,12 @@ async def work_the_controls():
 
         shown = [view for view, *_ in pn.state._views.values() if hasattr(view, "select")]
         parts = [part for view in shown for part in view.select()]
+        hidden = {id(inner) for part in parts if not part.visible for inner in part.select()}
+        parts = [part for part in parts if id(part) not in hidden]
         # Buttons first: a new setting then cancels any long study that a button has started.
-        for button in (part for part in parts if "clicks" in part.param):
-            if button.visible and hasattr(button, "on_click"):
-                button.clicks += 1
+        for part in parts:
+            if "clicks" in part.param and hasattr(part, "on_click"):
+                part.clicks += 1
         for part in parts:
             _change(part)
         while scheduler._unfinished:

@@ -38,7 +38,7 @@ def answer(page, exercise, text):
 
 def restore(page, content):
     file = {"name": "p.json", "mimeType": "application/json", "buffer": content}
-    page.get_by_role("button", name="Restore from a file").set_input_files(file)
+    page.locator("input[type=file]").set_input_files(file)
 
 
 def test_progress_survives_a_reload_travels_in_a_file_and_stays_with_its_student(new_app):
@@ -132,7 +132,7 @@ def test_the_first_notebook_is_live_in_jupyterlab(browser, tmp_path):
         start(page, "Eve")
         gamma3 = given("Eve", "doubling")["gamma3"]
         expect(answer(page, "doubling", 4**gamma3)).to_contain_text("Correct.")
-        page.screenshot(path="/tmp/course_lab.png")
+        expect(page.get_by_text("Traceback")).to_have_count(0)
         assert not lab.faults
         lab.close()
     assert len(json.loads((folder / Record("Eve").filename).read_text())["attempts"]) == 1

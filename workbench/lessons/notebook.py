@@ -4,10 +4,16 @@ import os
 from typing import Any
 
 import panel as pn
+import panel.ui as ui
 
 from workbench.lessons.catalogue import LESSONS
 from workbench.lessons.framework import Lesson
 from workbench.model.spec import require_choice
+
+# In a notebook, Panel 1.12 passes this method one argument more than the text box takes, so that
+# every key pressed would print a traceback.
+_change_event = ui.TextInput._change_event
+ui.TextInput._change_event = lambda self, doc, events=None: _change_event(self, doc)
 
 
 def lesson(name: str, **settings: Any) -> Lesson:

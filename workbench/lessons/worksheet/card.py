@@ -41,6 +41,7 @@ class ExerciseCard(pn.viewable.Viewer):
         super().__init__()
         self.question, self._submit = question, submit
         self._feedback = html()
+        self._shown: Standing | None = None
         self._entry, self._buttons = self._inputs(question.options)
         parts: list[Any] = [Text(question.text)]
         if question.table:
@@ -68,6 +69,9 @@ class ExerciseCard(pn.viewable.Viewer):
         return self._card
 
     def show(self, standing: Standing) -> None:
+        if standing == self._shown:  # The student may be typing a new answer.
+            return
+        self._shown = standing
         correct, feedback = standing.verdict
         self._entry.param.update(value=standing.answer, disabled=correct)
         for button in self._buttons:
@@ -89,9 +93,11 @@ class ExerciseCard(pn.viewable.Viewer):
         return entry, buttons or [ui.Button(label="Check", on_click=send_entry, **SMALL)]
 
     def _send(self, answer: str) -> None:
+        shown, self._shown = self._shown, None
         try:
             self._submit(answer)
         except InputError as error:
+            self._shown = shown
             self._say(str(error))
 
     def _say(self, text: str, correct: bool = False) -> None:
