@@ -98,18 +98,18 @@ def jags_rate(cohort, iterations):
     data["T"] = np.where(cohort.event, cohort.followup, np.nan)
     start = {"T": np.where(cohort.event, np.nan, cohort.followup + 1), "alpha": [-3, 0]}
     script = [
-        *("model in model", "data in data", "compile, nchains(3)", "parameters in start"),
+        *("model in gao.bug", "data in data.R", "compile, nchains(3)", "parameters in start.R"),
         *("initialize", f"update {iterations // 6}"),
         *(f"monitor {name}" for name in ("beta", "gamma", "precision", "alpha", "mu", "rho")),
         *(f"update {iterations - iterations // 6}", "coda *"),
     ]
-    files = {"model": JAGS_MODEL, "data": r_dump(data), "start": r_dump(start)}
+    files = {"gao.bug": JAGS_MODEL, "data.R": r_dump(data), "start.R": r_dump(start)}
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for file, text in (files | {"script": "\n".join(script) + "\n"}).items():
             (folder / file).write_text(text)
         before = os.times().children_user
-        subprocess.run(["jags", "script"], cwd=folder, check=True, capture_output=True)
+        subprocess.run(["jags", "script"], cwd=folder, check=True, stdout=subprocess.DEVNULL)
         seconds = os.times().children_user - before
         index = pd.read_csv(folder / "CODAindex.txt", sep=" ", names=["name", "first", "last"])
         chains = np.array([np.loadtxt(folder / f"CODAchain{i}.txt")[:, 1] for i in (1, 2, 3)])

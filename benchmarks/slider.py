@@ -19,6 +19,7 @@ from browser.driver import App, chromium, running_server, wait_until_idle
 
 from workbench.lessons.catalogue import LESSONS
 
+MOVES = 15
 SLIDERS = {
     "Effect of variability": (-1, 1.5),
     "Spread of variability": (0.1, 1.5),
@@ -80,11 +81,7 @@ def first_run(browser, folder):
     return home, home + drawn, home + result
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--moves", type=int, default=15)
-    parser.add_argument("--lessons", nargs="*", default=list(LESSONS), choices=LESSONS)
-    arguments = parser.parse_args()
+def measure(moves=MOVES, lessons=LESSONS):
     with tempfile.TemporaryDirectory() as name, chromium() as browser:
         folder = Path(name)
         home, drawn, result = first_run(browser, folder)
@@ -95,12 +92,12 @@ def main():
         with running_server(folder / "server.log") as server:
             wait_until_idle(psutil.Process(server.pid))
             app = App(browser, server.url)
-            seconds = sorted(slider_seconds(app, arguments.moves))
+            seconds = sorted(slider_seconds(app, moves))
             median = statistics.median(seconds)
             print(f"|Slider released to joint result, median of {len(seconds)}|{median:.2f}|")
             print(f"|Slider released to joint result, slowest|{seconds[-1]:.2f}|")
             print("\n|Lesson, first visit|Controls, s|Result, s|\n|---|---|---|")
-            for lesson in arguments.lessons:
+            for lesson in lessons:
                 print(
                     "|{}|{:.1f}|{:.1f}|".format(lesson, *opening_seconds(app, lesson)), flush=True
                 )
@@ -108,4 +105,7 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--moves", type=int, default=MOVES)
+    parser.add_argument("--lessons", nargs="*", default=list(LESSONS), choices=LESSONS)
+    measure(**vars(parser.parse_args()))

@@ -80,7 +80,7 @@ def test_survival_factor_holds_inside_and_beyond_the_table(frailty_sd):
             x = np.minimum(mean + frailty_sd * z, 500)
             terms = stats.norm.logpdf(z) + event * x - np.exp(x)
             expected = terms.max() + np.log(integrate.trapezoid(np.exp(terms - terms.max()), z))
-            assert found == pytest.approx(expected, abs=2e-3, rel=2e-3)
+            assert found == pytest.approx(expected, abs=2e-3, rel=2e-4)
 
 
 @pytest.mark.parametrize("name", ["I", "II"])

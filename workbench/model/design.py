@@ -10,10 +10,13 @@ import pandas as pd
 
 from workbench.arrays import Floats
 from workbench.data.cohort import Cohort
+from workbench.data.lines import subject_lines
 from workbench.errors import InputError
 from workbench.model.formulas import Encoder
 from workbench.model.spec import Model
 from workbench.model.splines import BASELINE_COEFFICIENTS
+
+EXACT_LINE_SHARE = 1e-3
 
 
 class Scales(NamedTuple):
@@ -44,6 +47,8 @@ class Design:
     hazard_encoder: Encoder
     last_followup: float
     """Of the cohort that was fitted. The spline baseline's knots end here."""
+    typical_variance: float
+    """The fitted cohort's median residual variance."""
 
     @classmethod
     def learn(cls, model: Model, cohort: Cohort) -> Self:
@@ -58,6 +63,7 @@ class Design:
             Encoder.learn(model.random_formula, visits[["time"]], time_name),
             Encoder.learn(model.hazard_formula, subjects, time_name, covariates),
             float(cohort.followup.max()),
+            subject_lines(cohort).typical_variance,
         )
         if "slope" in model.associations and "slope" not in design.trajectory_effects:
             raise InputError(
@@ -116,6 +122,17 @@ class Design:
         level, trend = self.line_matrices
         used = by_covariates & self.model.modified_effects
         return level * used, trend * used
+
+    @cached_property
+    def exact_line_squares(self) -> Floats:
+        """What is added to the residual sum of squares of readings exactly on a line: (subjects,).
+
+        Such readings, all equal say, come from rounding. Taken at their word, they would make the
+        posterior of σ_V² improper.
+        """
+        lines = subject_lines(self.cohort)
+        variance = EXACT_LINE_SHARE * self.typical_variance * self.model.own_variance
+        return variance * lines.freedom * lines.is_exact
 
     @cached_property
     def scales(self) -> Scales:

@@ -21,12 +21,6 @@ HAZARD_SD = 1.1
 """The default prior's SD for a log hazard ratio per SD. Much wider, and fits drift up the ridge on
 which ρ and every hazard coefficient grow together; docs/methods.md has the simulation."""
 
-EXACT_LINE_VARIANCE = 1e-3
-"""Readings exactly on a line (all equal, say) get this share of the typical residual variance.
-
-They are an effect of rounding. Taken at their word, they make the posterior of σ_V² improper.
-"""
-
 
 class Normal(NamedTuple):
     mean: Value

@@ -6,10 +6,8 @@ import numpy as np
 from scipy import sparse
 
 from workbench.arrays import Floats
-from workbench.data.lines import subject_lines
 from workbench.model.design import Design
 from workbench.model.parameters import Parameters
-from workbench.model.priors import EXACT_LINE_VARIANCE
 
 
 class ReadingSums(NamedTuple):
@@ -24,8 +22,6 @@ class ReadingSums(NamedTuple):
     uu: Floats
     zu: Floats
     zz: Floats
-    scatter: Floats
-    """Times exp(μ_V), what is added to Σ r² for readings that lie exactly on a line."""
 
     @classmethod
     def of(cls, design: Design, reference: Floats) -> Self:
@@ -38,14 +34,13 @@ class ReadingSums(NamedTuple):
         def products(left: Floats, right: Floats) -> Floats:
             return np.stack([owner @ (column[:, None] * right) for column in left.T], axis=1)
 
-        lines = subject_lines(cohort)
-        scatter = EXACT_LINE_VARIANCE * lines.freedom * lines.is_exact * design.model.own_variance
+        uu = products(u, u)
+        uu[:, -1, -1] += design.exact_line_squares
         counts = cohort.visit_counts.astype(float)
-        return cls(reference, counts, products(u, u), products(z, u), products(z, z), scatter)
+        return cls(reference, counts, uu, products(z, u), products(z, z))
 
     def residuals(self, parameters: Parameters) -> tuple[Floats, Floats]:
         """Σ z r (draws, subjects, effects) and Σ r² (draws, subjects), where r = y - x'β."""
         weights = np.column_stack([self.reference - parameters.marker, np.ones(parameters.draws)])
         squares = np.tensordot(weights[:, :, None] * weights[:, None, :], self.uu, ((1, 2), (1, 2)))
-        squares += np.outer(np.exp(parameters.log_variance_mean), self.scatter)
         return np.tensordot(weights, self.zu, (1, 2)), squares

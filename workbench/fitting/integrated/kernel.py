@@ -32,14 +32,13 @@ NO_HAZARD = -1000.0
 
 # Rows of a block of subjects. The line coordinates of (level, trend) are
 # (ROOT_N × level + ROOT_N_TIME × trend, ROOT_TIME_SQUARES × trend).
-SUBJECT_ROWS = 10
+SUBJECT_ROWS = 9
 (
     VISITS,
     ROOT_N,
     ROOT_N_TIME,
     ROOT_TIME_SQUARES,
     SQUARES,
-    SQUARES_PER_TYPICAL_VARIANCE,
     ROUGH_LOG_VARIANCE,
     ROUGH_PRECISION,
     EVENT,
@@ -51,12 +50,12 @@ SUBJECT_ROWS = 10
 MU, SIGMA, D11, D12, D22, C1, C2, GAMMA1, GAMMA2, GAMMA3, LOG_SHAPE, COEFFICIENTS = range(12)
 
 # Rows of the workspace. H is the covariance of r with x.
-_WORK_ROWS = 31
-_R1, _R2, _ETA, _K11, _K12, _K22, _E1, _E2, _H1, _H2, _SQUARES = range(0, 11 * LANES, LANES)
-_Z, _V, _PRECISION, _DET_P, _P11, _P12, _P22 = range(11 * LANES, 18 * LANES, LANES)
-_CENTRE, _WIDTH, _GRADIENT, _CURVATURE, _M, _S = range(18 * LANES, 24 * LANES, LANES)
-_CELL, _ACROSS, _DOWN = range(24 * LANES, 27 * LANES, LANES)
-_EXPONENT, _FACTOR, _REFERENCE, _TOTAL = range(27 * LANES, _WORK_ROWS * LANES, LANES)
+_WORK_ROWS = 30
+_R1, _R2, _ETA, _K11, _K12, _K22, _E1, _E2, _H1, _H2 = range(0, 10 * LANES, LANES)
+_Z, _V, _PRECISION, _DET_P, _P11, _P12, _P22 = range(10 * LANES, 17 * LANES, LANES)
+_CENTRE, _WIDTH, _GRADIENT, _CURVATURE, _M, _S = range(17 * LANES, 23 * LANES, LANES)
+_CELL, _ACROSS, _DOWN = range(23 * LANES, 26 * LANES, LANES)
+_EXPONENT, _FACTOR, _REFERENCE, _TOTAL = range(26 * LANES, _WORK_ROWS * LANES, LANES)
 
 # The table's axes are s / (1 + s) and m / (1 + s), along which its values bend gently.
 _TABLE_ROWS = 256
@@ -69,7 +68,8 @@ _DRAW_GRID = 15
 # Reassociation stays off: it would undo the rounding in `_exp`.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract", "nsz", "arcp"}}
 _entry = njit(cache=True, nogil=True, **_OPTIONS)
-_step = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, **_OPTIONS)
+_NOT_FROM_PYTHON: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_step = njit(forceinline=True, **_NOT_FROM_PYTHON, **_OPTIONS)
 
 
 @_entry
@@ -175,7 +175,7 @@ def survival_table() -> Floats:
         s = position / (_TABLE_ROWS - position)
         for column in range(len(values)):
             m = (_TABLE_LOW + (column - 2) / _TABLE_STEPS) * (1 + s)
-            values[column] = _exact_survival_factor(m, s, event) + event * math.log1p(s)
+            values[column] = _table_value(m, s, event)
         for column in range(_TABLE_COLUMNS):
             left = _spline_coefficient(values, column + 1)
             middle = _spline_coefficient(values, column + 2)
@@ -207,7 +207,6 @@ def _prepare(work: Floats, subject: Floats, predictor: Floats, theta: Floats) ->
     d11, d12, d22, c1, c2 = theta[D11], theta[D12], theta[D22], theta[C1], theta[C2]
     with_x1, with_x2, _, _ = _hazard_moments(theta)
     mu, sigma = theta[MU], theta[SIGMA]
-    typical_variance = _exp(mu)
     for i in range(LANES):
         a, b, c = subject[ROOT_N + i], subject[ROOT_N_TIME + i], subject[ROOT_TIME_SQUARES + i]
         work[_K11 + i] = a * a * d11 + 2 * a * b * d12 + b * b * d22
@@ -215,9 +214,6 @@ def _prepare(work: Floats, subject: Floats, predictor: Floats, theta: Floats) ->
         work[_K22 + i] = c * c * d22
         work[_E1 + i], work[_E2 + i] = a * c1 + b * c2, c * c2
         work[_H1 + i], work[_H2 + i] = a * with_x1 + b * with_x2, c * with_x2
-        work[_SQUARES + i] = (
-            subject[SQUARES + i] + subject[SQUARES_PER_TYPICAL_VARIANCE + i] * typical_variance
-        )
         pull = subject[ROUGH_PRECISION + i] * sigma
         start = pull * (subject[ROUGH_LOG_VARIANCE + i] - mu) / (1 + pull * sigma)
         work[_CENTRE + i] = max(start, -4.0)
@@ -298,7 +294,7 @@ def _newton_step(work: Floats, subject: Floats, theta: Floats) -> bool:
         # How the mean and the covariance of r move with z, in one vector.
         pull1, pull2 = e1 + sigma * v * a1, e2 + sigma * v * a2
         bend1, bend2 = _times_p(work, i, pull1, pull2)
-        squares = work[_SQUARES + i] * work[_PRECISION + i]
+        squares = subject[SQUARES + i] * work[_PRECISION + i]
         misfit = v * (a1 * a1 + a2 * a2 - p11 - p22)
         trace = v * v * (p11 * p11 + 2 * p12 * p12 + p22 * p22)
         work[_GRADIENT + i] = (
@@ -341,7 +337,7 @@ def _integrand(work: Floats, subject: Floats, theta: Floats, table: Floats) -> N
         work[_EXPONENT + i] = -0.5 * (
             z * z
             + (subject[VISITS + i] - 2) * (mu + sigma * z)
-            + work[_SQUARES + i] * work[_PRECISION + i]
+            + subject[SQUARES + i] * work[_PRECISION + i]
             + (r1 * a1 + r2 * a2)
         )
         work[_M + i], frailty = _log_hazard_given_z(work, i, x_variance, x_per_z)
@@ -376,10 +372,8 @@ def _multiply_by_survival_factor(work: Floats, subject: Floats, table: Floats) -
         lower = table[below] + t * (table[below + 1] + t * table[below + 2])
         work[_EXPONENT + i] += upper + work[_DOWN + i] * (lower - upper)
     for i in range(LANES if beyond else 0):
-        if work[_CELL + i] == _OUTSIDE_CELL:  # So far out that Laplace's approximation is close.
-            s, event = work[_S + i], subject[EVENT + i]
-            _, peak, w = _survival_peak(work[_M + i], s, event)
-            work[_EXPONENT + i] += peak - 0.5 * math.log1p(w) + event * math.log1p(s)
+        if work[_CELL + i] == _OUTSIDE_CELL:
+            work[_EXPONENT + i] += _table_value(work[_M + i], work[_S + i], subject[EVENT + i])
 
 
 @_step
@@ -469,13 +463,13 @@ def _survival_peak(m: float, s: float, event: float) -> tuple[float, float, floa
 
 
 @_step
-def _exact_survival_factor(m: float, s: float, event: float) -> float:
-    """log E exp(δx - e^x) by the trapezoid rule, outwards from the mode until nothing is left."""
+def _table_value(m: float, s: float, event: float) -> float:
+    """One value of `survival_table`: the trapezoid rule, outwards from the mode until nothing is left."""
     _, peak, w = _survival_peak(m, s, event)
     if s == 0:
         return peak
     hazard = w / (s * s)
-    spacing = min(0.8 * s / math.sqrt(1 + w), 0.6)
+    spacing = min(0.8 * s / math.sqrt(1 + w), max(0.6, s / 200))
     total = 1.0
     for direction in (-spacing, spacing):
         step, term = 0.0, 1.0
@@ -483,11 +477,10 @@ def _exact_survival_factor(m: float, s: float, event: float) -> float:
             step += direction
             term = _exp(-0.5 * (step / s) ** 2 - hazard * (_exp(min(step, 700.0)) - 1 - step))
             total += term
-    return peak + math.log(total * spacing / (s * math.sqrt(2 * math.pi)))
+    return peak + math.log(total * spacing * (1 + event * s) / (s * math.sqrt(2 * math.pi)))
 
 
-@intrinsic
-def _reinterpret(context: Any, value: Any) -> Any:
+def _bitcast(context: Any, value: Any) -> Any:
     """The bits of a float as an integer, or the reverse."""
     target = types.int64 if value == types.float64 else types.float64
 
@@ -495,6 +488,9 @@ def _reinterpret(context: Any, value: Any) -> Any:
         return builder.bitcast(arguments[0], context.get_value_type(target))
 
     return target(value), generate
+
+
+_reinterpret: Any = intrinsic(_bitcast)
 
 
 _ROUNDER = 1.5 * 2.0**52  # Adding it rounds to an integer, and leaves that in the low bits.

@@ -10,7 +10,6 @@ from workbench.data.lines import subject_lines
 from workbench.fitting.integrated import kernel
 from workbench.model.design import Design
 from workbench.model.parameters import Effects, Parameters
-from workbench.model.priors import EXACT_LINE_VARIANCE
 
 _FEW_NODES, _MANY_NODES = 9, 75
 _PROBE_DRAWS = 24
@@ -76,18 +75,16 @@ class MarginalLikelihood:
         event = cohort.event & design.model.has_survival
         log_followup = np.log(np.maximum(cohort.followup, np.finfo(float).tiny))
         root_n, root_time_squares = np.sqrt(lines.visits), np.sqrt(lines.time_squares)
-        scattered = (lines.freedom > 0) & ~lines.is_exact
+        squares = lines.residual_squares + design.exact_line_squares
+        scattered = (lines.freedom > 0) & (squares > 0)
         rows = {
             kernel.VISITS: lines.visits,
             kernel.ROOT_N: root_n,
             kernel.ROOT_N_TIME: root_n * lines.mean_time,
             kernel.ROOT_TIME_SQUARES: root_time_squares,
-            kernel.SQUARES: lines.residual_squares,
-            kernel.SQUARES_PER_TYPICAL_VARIANCE: (
-                EXACT_LINE_VARIANCE * lines.freedom * lines.is_exact * design.model.own_variance
-            ),
+            kernel.SQUARES: squares,
             kernel.ROUGH_LOG_VARIANCE: np.log(
-                np.where(scattered, lines.residual_squares / np.maximum(lines.freedom, 1), 1)
+                np.where(scattered, squares / np.maximum(lines.freedom, 1), 1)
             ),
             kernel.ROUGH_PRECISION: scattered * lines.freedom / 2,
             kernel.EVENT: event,

@@ -39,7 +39,6 @@ def _reading_data(design: Design) -> dict[str, Floats]:
         "uu": sums.uu.reshape(subjects, -1),
         "zu": sums.zu.swapaxes(0, 1).reshape(-1, columns),
         "zz": sums.zz.reshape(subjects, -1).T,
-        "scatter": sums.scatter,
         "rough_log_variance": np.log(pooled),
         "own_log_variance": np.log((squares + pooled) / (spare + 1)),
         "own_information": spare / 2,

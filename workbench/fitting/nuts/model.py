@@ -61,8 +61,6 @@ class _Builder:
             sd = self.sds["log_variance"]
             standard = whitening.standard_log_variance(data, self.log_variance_mean, sd)
             log_variance = self.log_variance_mean + sd * standard
-            scatter = data["scatter"] * pt.exp(-sd * standard)
-            pm.Potential("exact_lines", -scatter.sum() / 2)
             self.shown += [self.log_variance_mean, sd**2]
         else:
             log_variance = self.log_variance_mean
