@@ -59,7 +59,7 @@ def _solution_cells(lesson, worked):
     ]
     for name, working in zip(sections[::2], sections[1::2], strict=True):
         exercise = load_course().exercises[name]
-        lines = [f'question, given = sheet.question("{name}"), sheet.given("{name}")']
+        lines = [f'question = sheet.question("{name}")', f'given = sheet.given("{name}")']
         lines += ["print(question.text)"]
         lines += ["question.table"] * bool(exercise.table)
         lines += ["question.figure.chart()"] * bool(exercise.figure)
