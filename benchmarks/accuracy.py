@@ -1,6 +1,6 @@
 """Convergence, bias and coverage of the joint fit, over many fresh cohorts.
 
-The default priors were chosen on seeds below 100. These runs use seeds from 100,000.
+The default priors were chosen on seeds below 200,000. These runs use seeds from 400,000.
 """
 
 import argparse
@@ -12,7 +12,7 @@ from joblib import Parallel, delayed
 import workbench as wb
 
 GAMMA3 = "association[log_variance]"
-FIRST_SEED = 100_000
+FIRST_SEED = 400_000
 
 
 def replicate(scenario, seed, **changes):

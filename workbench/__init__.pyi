@@ -13,6 +13,7 @@ from .analysis.hazard_ratios import hazard_ratios as hazard_ratios
 from .analysis.kaplan_meier import kaplan_meier as kaplan_meier
 from .analysis.prediction import predict as predict
 from .analysis.prediction import predict_marker as predict_marker
+from .analysis.residuals import outlying_readings as outlying_readings
 from .analysis.time_dependent_cox import time_dependent_cox as time_dependent_cox
 from .analysis.two_step import TwoStepFit as TwoStepFit
 from .analysis.two_step import oracle as oracle

@@ -125,7 +125,7 @@ def scipy_log_prior(values, priors, design):
     sizes = np.array([s, s / np.sqrt(np.mean(cohort.time**2)), 1])
     level = v["marker[Intercept]"] + betas @ columns.mean(axis=1)
     risk = v["hazard[Intercept]"] + v["hazard[x]"] * x.mean() + gammas[2] * mu
-    units = np.sqrt(variances + (sizes * [0.02, 0.02, 0.4]) ** 2)
+    units = np.sqrt(variances + (sizes * [0.02, 0.02, 1]) ** 2)
     return (
         total
         + stats.norm.logpdf(level, cohort.marker.mean(), 5 * s)

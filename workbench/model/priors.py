@@ -75,7 +75,7 @@ def association_unit(association: str, scales: Scales, effect_sd: Value = None) 
             return 0.25 * scales.marker_sd / scales.followup_mean
         case "area":
             return 0.5 * scales.marker_sd * scales.followup_mean
-    floor = 0.4 if association == "log_variance" else 0.02 * effect_scale(association, scales)
+    floor = 1.0 if association == "log_variance" else 0.02 * effect_scale(association, scales)
     return (effect_sd**2 + floor**2) ** 0.5
 
 
