@@ -44,7 +44,6 @@ def restore(page, content):
 def test_progress_survives_a_reload_travels_in_a_file_and_stays_with_its_student(new_app):
     app = new_app().open("first_look")
     page, gamma3 = app.page, given(ADA, "doubling")["gamma3"]
-    assert page.get_by_role("heading", name="Exercises").count() == 0
     scroll_to_exercises(page)
     start(page, ADA)
     expect(answer(page, "doubling", "1,5")).to_contain_text("Type one number")

@@ -10,6 +10,7 @@ from workbench.cli import main
 from workbench.errors import InputError
 from workbench.exercises.course import load_course
 from workbench.exercises.progress import MAX_BYTES, Record, parse_record, read_record
+from workbench.lessons.worksheet.page import BrowserStorage, add_course, served_course
 
 VERSION_1 = Path(__file__).with_name("version-1.json")
 
@@ -107,11 +108,15 @@ def test_a_damaged_file_is_left_alone_and_the_student_is_told(tmp_path):
 
 
 def test_a_preset_out_of_range_stops_the_server(course_file, tmp_path, capsys, monkeypatch):
-    from workbench.lessons.worksheet.page import served_course
-
     served_course.cache_clear()
     monkeypatch.setenv("WORKBENCH_COURSE", "")
     path = tmp_path / "mine.toml"
     path.write_bytes(course_file.read_bytes().replace(b"subjects = 100", b"subjects = 5"))
     assert main(["serve", "--course", str(path)]) == 2
     assert "The preset 'A small trial' cannot be used" in capsys.readouterr().err
+
+
+def test_a_page_builds_no_exercise_until_the_browser_asks():
+    lesson = wb.lesson("first_look")
+    add_course(lesson)
+    assert [type(part) for part in lesson.exercises] == [BrowserStorage]

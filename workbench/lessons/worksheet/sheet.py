@@ -153,7 +153,7 @@ class Worksheet(pn.viewable.Viewer):
     def _leave(self, event: object) -> None:
         self._job.reset()
         self._cards, self._list.objects = {}, []
-        self._name.param.update(value="", value_input="")
+        self._name.value = ""
         self._change(None)
 
     def _file(self) -> io.StringIO:

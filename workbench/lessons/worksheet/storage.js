@@ -36,5 +36,12 @@ export function render({model, el}) {
     guarded(() => { record = localStorage.getItem(localStorage.getItem(CURRENT)) })()
     model.send_msg({kind: "seen", record})
   }, {rootMargin: "150px"})
-  observer.observe(el)
+  // While the lesson is being laid out, the page is so short that everything is in sight.
+  const watch = () => {
+    clearTimeout(timer)
+    removeEventListener("scroll", watch)
+    observer.observe(el)
+  }
+  const timer = setTimeout(watch, 3000)
+  addEventListener("scroll", watch)
 }
