@@ -56,9 +56,7 @@ def compile_times(cohort):
     loaded = time.process_time()
     fit = wb.fit(cohort, "VII", engine="nuts")
     nuts = time.process_time() - loaded - fit.cpu_seconds
-    print(
-        f"Compiling or loading, left out below: integrated {loaded - started:.1f} s, nuts {nuts:.1f} s.\n"
-    )
+    print(f"Compiling or loading: integrated {loaded - started:.1f} s, nuts {nuts:.1f} s.\n")
 
 
 def against_nuts(label, cohorts, **options):

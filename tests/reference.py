@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import integrate, optimize, stats
 
-# Model VII on PBC with the paper's priors: posterior (mean, SD) from 24,000 NUTS draws. A JAGS 4.3.2
-# run of the paper's appendix model agreed within about two Monte Carlo errors.
+# Model VII on PBC with the paper's priors: posterior (mean, SD) from 24,000 NUTS draws.
+# A JAGS 4.3.2 run of the paper's appendix model agreed within about two Monte Carlo errors.
 PBC_MODEL_VII = {
     "marker[Intercept]": (0.575, 0.085),
     "marker[time]": (0.174, 0.014),

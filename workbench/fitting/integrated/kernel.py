@@ -464,7 +464,7 @@ def _survival_peak(m: float, s: float, event: float) -> tuple[float, float, floa
 
 @_step
 def _table_value(m: float, s: float, event: float) -> float:
-    """One value of `survival_table`: the trapezoid rule, outwards from the mode until nothing is left."""
+    """One value of `survival_table`, by the trapezoid rule outwards from the mode."""
     _, peak, w = _survival_peak(m, s, event)
     if s == 0:
         return peak
