@@ -61,7 +61,8 @@ def run(arguments: argparse.Namespace) -> int:
         ) from error
     url = f"http://{address}:{port}{server.prefix}/"
     warn([f"The workbench is at {url}  (Ctrl+C stops it)"])
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that workers are stopped too.
+    for stop in (signal.SIGINT, signal.SIGTERM):  # Unwind on either, so that workers stop too.
+        signal.signal(stop, signal.default_int_handler)
     server.start()
     warm_up_in_background()
     if local and sys.stderr.isatty() and not arguments.no_browser:

@@ -18,6 +18,7 @@ from joblib.externals import loky
 from workbench.fitting.engine import Progress
 from workbench.fitting.run import fit
 from workbench.fitting.storage import fit_bytes
+from workbench.studies.replicates import end_with_parent
 
 POLL_SECONDS = 0.2
 GRACE_SECONDS = 8
@@ -77,7 +78,7 @@ class FitProcess:
             self._worker = loky.ProcessPoolExecutor(
                 1,
                 timeout=IDLE_SECONDS,
-                initializer=_end_with,
+                initializer=end_with_parent,
                 initargs=(os.getpid(),),
                 env={"OPENBLAS_NUM_THREADS": "1"},
             )
@@ -103,15 +104,3 @@ def _fit_and_report(question: dict[str, Any], meter: Path) -> bytes:
             file.truncate(round(100 * share))
 
     return fit_bytes(fit(**question, progress=report))
-
-
-def _end_with(server: int) -> None:
-    """A server that is killed cannot stop its worker."""
-
-    def watch() -> None:
-        while os.getppid() == server:
-            time.sleep(1)
-        os._exit(0)
-
-    if os.name == "posix":  # Elsewhere a process keeps the id of a parent that has gone.
-        threading.Thread(target=watch, daemon=True).start()

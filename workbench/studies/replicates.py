@@ -128,7 +128,7 @@ def _on_this_machine(task: Callable, numbers: list[int], workers: int | None) ->
         processes,
         return_as="generator_unordered",
         batch_size=1,
-        initializer=_end_with,
+        initializer=end_with_parent,
         initargs=(os.getpid(),),
     )
     results = pool(delayed(task)(number) for number in numbers)
@@ -140,8 +140,8 @@ def _on_this_machine(task: Callable, numbers: list[int], workers: int | None) ->
             results.close()
 
 
-def _end_with(parent: int) -> None:
-    """In a worker: when a study is killed, nobody is left to tell its workers to stop."""
+def end_with_parent(parent: int) -> None:
+    """In a worker: a parent that is killed cannot tell its workers to stop."""
 
     def watch() -> None:
         while os.getppid() == parent:
