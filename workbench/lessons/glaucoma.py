@@ -226,11 +226,11 @@ class Glaucoma(Lesson):
                 return "is being fitted"
             if pd.isna(before) or pd.isna(now):
                 return "is not available"
-            return (
-                f"goes from {number(before)} to {number(now)}"
-                if chosen > least
-                else f"is {number(now)}"
-            )
+            if chosen <= least:
+                return f"is {number(now)}"
+            if number(before) == number(now):
+                return f"stays at {number(now)}"
+            return f"goes from {number(before)} to {number(now)}"
 
         joint, two_step = (describe(*item) for item in _FEWEST.items())
         return (
