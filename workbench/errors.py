@@ -3,3 +3,8 @@
 
 class InputError(ValueError):
     """Data or options that cannot be used. The message names the cause, and a remedy if any."""
+
+
+def require_seed(seed: int) -> None:
+    if seed < 0:
+        raise InputError(f"The seed must not be negative, but is {seed}.")

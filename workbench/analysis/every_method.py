@@ -9,7 +9,13 @@ import numpy as np
 import pandas as pd
 
 from workbench.analysis.hazard_ratios import hazard_ratios
-from workbench.analysis.two_step import GAMMA_3, TwoStepFit, regression_calibration, two_step
+from workbench.analysis.two_step import (
+    GAMMA_3,
+    TwoStepFit,
+    regression_calibration,
+    require_landmark,
+    two_step,
+)
 from workbench.analysis.variability import ESTIMATORS, fit_marker
 from workbench.data.cohort import Cohort
 from workbench.errors import InputError
@@ -142,11 +148,8 @@ def every_method(
             f"Model {model.name} has no effect of variability on the hazard, so there is nothing "
             "to compare. Use correlated, VI or VII, or a trajectory model with its own variance."
         )
-    if landmark is not None and not 0 <= landmark < cohort.followup.max():
-        raise InputError(
-            f"The landmark must lie between 0 and the longest follow-up, "
-            f"{cohort.followup.max():g}, but is {landmark:g}."
-        )
+    if landmark is not None:
+        require_landmark(cohort, landmark)
     plan = Plan(model, default_landmark(cohort) if landmark is None else landmark, priors, engine)
     # The joint fit goes first, since it refuses what no method could estimate.
     joint = plan.methods(cohort, seed, lambda share: progress(0.5 * share))[JOINT]()

@@ -137,11 +137,7 @@ def two_step(
     name, needed, needs_fit = ESTIMATORS[estimator]
     method, reasons, start = f"Two-step ({name})", {}, 0.0
     if landmark is not None:
-        if not 0 <= landmark < cohort.followup.max():
-            raise InputError(
-                "The landmark must lie between 0 and the longest follow-up, "
-                f"{cohort.followup.max():g}, but is {landmark:g}."
-            )
+        require_landmark(cohort, landmark)
         if marker_fit is not None:
             raise InputError("A marker_fit knows the readings after the landmark. Leave it out.")
         method, start = f"Landmark at {landmark:g} ({name})", landmark
@@ -167,6 +163,14 @@ def two_step(
         )
         doubts = {GAMMA_3: reason} | doubts
     return replace(result, looks_ahead=landmark is None, unidentified=doubts)
+
+
+def require_landmark(cohort: Cohort, landmark: float) -> None:
+    if not 0 <= landmark < cohort.followup.max():
+        raise InputError(
+            "The landmark must lie between 0 and the longest follow-up, "
+            f"{cohort.followup.max():g}, but is {landmark:g}."
+        )
 
 
 def regression_calibration(

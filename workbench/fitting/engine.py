@@ -15,6 +15,11 @@ def no_progress(share: float) -> None:
     """The `Progress` of a caller who is not watching."""
 
 
+def part_of(progress: Progress, done: int, parts: int) -> Progress:
+    """The `Progress` of one of `parts` equal steps, after `done` of them."""
+    return lambda share: progress((done + share) / parts)
+
+
 class Sample(NamedTuple):
     """The result of an engine's `sample(design, priors, seed, progress)`."""
 

@@ -3,7 +3,7 @@
 from importlib import import_module
 
 from workbench.data.cohort import Cohort
-from workbench.errors import InputError
+from workbench.errors import InputError, require_seed
 from workbench.fitting import integrated
 from workbench.fitting.engine import Progress, no_progress
 from workbench.fitting.result import Fit
@@ -38,8 +38,7 @@ def fit(
         model = named_model(model, covariates=cohort.covariates)
     if isinstance(priors, str):
         priors = named_priors(priors)
-    if seed < 0:
-        raise InputError(f"The seed must not be negative, but is {seed}.")
+    require_seed(seed)
     design = estimable_design(model, cohort)
     if engine is None:
         engine = "integrated" if integrated.supports(design) else "nuts"

@@ -15,7 +15,7 @@ from workbench.analysis.cross_validation import cross_validate
 from workbench.analysis.prediction import predict, predict_marker
 from workbench.data.cohort import Cohort
 from workbench.data.examples import pbc
-from workbench.fitting.engine import Progress
+from workbench.fitting.engine import Progress, part_of
 from workbench.fitting.result import Fit
 from workbench.lessons.framework import Guess, Lesson, Settings, Table, card, number, row, stack
 from workbench.lessons.slow_fits import cached_fit
@@ -77,14 +77,14 @@ class Association(Lesson):
             if name not in _fits:
                 if done:
                     yield _outcome(settings, names[:done], progress)
-                _fit(name, _part(progress, done, len(names)))
+                _fit(name, part_of(progress, done, len(names)))
         yield _outcome(settings, names, progress)
 
     @staticmethod
     def cross_validation(settings: Settings, progress: Progress) -> Iterator[pd.DataFrame]:
         names, predictions, rows = _names(settings), {}, {}
         for done, name in enumerate(names):
-            report = _part(progress, done, len(names))
+            report = part_of(progress, done, len(names))
             folds = cross_validate(_fit(name, report), progress=report, refit=cached_fit)
             predictions[name] = folds.predict(settings.landmark, _horizon(settings))
             rows[name] = accuracy(predictions[name], COHORT).iloc[0]
@@ -203,10 +203,6 @@ def _names(settings: Settings) -> list[str]:
 
 def _horizon(settings: Settings) -> int:
     return settings.landmark + settings.window
-
-
-def _part(progress: Progress, done: int, parts: int) -> Progress:
-    return lambda share: progress((done + share) / parts)
 
 
 def _fit(name: str, progress: Progress) -> Fit:

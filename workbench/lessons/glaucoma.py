@@ -8,7 +8,7 @@ import param
 
 from workbench.analysis.comparison import Comparison
 from workbench.analysis.two_step import GAMMA_3
-from workbench.fitting.engine import Progress
+from workbench.fitting.engine import Progress, part_of
 from workbench.lessons.framework import (
     Guess,
     Lesson,
@@ -104,7 +104,7 @@ class Glaucoma(Lesson):
             ("marker-only", chosen),
         ]
         for done, key in enumerate(dict.fromkeys(wanted)):
-            column = trial.table3_column(simulation, *key, _stage(progress, done, len(wanted)))
+            column = trial.table3_column(simulation, *key, part_of(progress, done, len(wanted)))
             outcome = outcome._replace(columns=outcome.columns | {key: column})
             yield outcome
 
@@ -282,10 +282,6 @@ def _simulation(settings: Settings) -> Simulation:
     return simulate(
         "ohts", settings.seed, log_variance_association=settings.log_variance_association
     )
-
-
-def _stage(progress: Progress, done: int, stages: int) -> Progress:
-    return lambda share: progress((done + share) / stages)
 
 
 def _forest_rows(rows: pd.DataFrame) -> pd.DataFrame:

@@ -15,7 +15,7 @@ from scipy.optimize import brentq
 
 from workbench.arrays import Booleans, Floats
 from workbench.data.cohort import Cohort
-from workbench.errors import InputError
+from workbench.errors import InputError, require_seed
 from workbench.simulation.scenario import Scenario, named_scenario
 
 
@@ -45,8 +45,7 @@ def simulate(scenario: Scenario | str = "lesson", seed: int = 0, **changes: Any)
         scenario = named_scenario(scenario, **changes)
     elif changes:
         raise InputError("Settings can be changed on a named scenario only. Use replace().")
-    if seed < 0:
-        raise InputError(f"The seed must not be negative, but is {seed}.")
+    require_seed(seed)
     people, outcomes, errors, dropouts = np.random.default_rng(seed).spawn(4)
     truth = true_parameters(scenario)
 

@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from workbench.errors import InputError
+from workbench.errors import InputError, require_seed
 from workbench.fitting.engine import Progress, no_progress
 from workbench.studies.checkpoint import Checkpoint
 
@@ -60,8 +60,7 @@ class Study:
         """Each replicate's rows as it finishes. Close the generator to cancel the rest."""
         if not 1 <= replicates <= MAX_REPLICATES:
             raise InputError(f"replicates must be from 1 to {MAX_REPLICATES:,}, not {replicates}.")
-        if seed < 0:
-            raise InputError(f"The seed must not be negative, but is {seed}.")
+        require_seed(seed)
         path = options.get("checkpoint")
         checkpoint = None if path is None else Checkpoint(Path(path), self.name, seed)
         done = checkpoint.resume() if checkpoint else {}
