@@ -117,6 +117,44 @@ def test_mixed_decimal_marks_are_refused():
         read_cohort(content)
 
 
+@pytest.mark.parametrize("form", [pd.DataFrame, workbook])
+@pytest.mark.parametrize("options", [{}, {"decimal": "comma"}])
+def test_cells_that_are_numbers_are_not_read_by_the_decimal_comma_of_text(form, options):
+    cells = {"time": ["0", "0,5"], "marker": [1.234, 2], "x": 3.125, "followup": 5, "event": 1}
+    cohort = read_cohort(form(pd.DataFrame({"id": 1} | cells)), covariates="x", **options)
+    assert (cohort.time.tolist(), cohort.marker.tolist()) == ([0, 0.5], [1.234, 2])
+    assert cohort.subjects["x"].item() == 3.125
+
+
+def one_subject(**cells):
+    usual = {"id": "1", "time": ["0", "1"], "marker": "5", "followup": "400", "event": "1"}
+    return pd.DataFrame(usual | cells)
+
+
+def test_a_long_id_that_is_stored_as_a_float_keeps_its_spelling():
+    assert read_cohort(one_subject(id=19470312345.0)).subjects.index.item() == "19470312345"
+
+
+@pytest.mark.parametrize(("cell", "code"), [("-99.0", -99), ("-99", -99.0), (-99.0, "-99.0")])
+def test_a_code_for_missing_matches_with_or_without_decimals(cell, code):
+    assert read_cohort(one_subject(marker=[cell, 5.0]), missing=code).marker.tolist() == [5]
+
+
+def test_the_century_of_a_short_year_does_not_depend_on_today():
+    table = one_subject(time=["13/01/1974", "13/01/75"])
+    assert read_cohort(table, baseline_date="first-visit").time.tolist() == [0, 365]
+
+
+def test_digits_of_another_script_are_named():
+    with pytest.raises(InputError, match=r"must hold numbers.*'５'"):
+        read_cohort(one_subject(marker=["５", "6"]))
+
+
+def test_delayed_entry_is_seen_through_a_decimal_comma():
+    with pytest.raises(InputError, match="'entry' is above zero"):
+        read_cohort(one_subject(entry="0,5"))
+
+
 def test_further_sheets_are_mentioned(table):
     content = io.BytesIO()
     with pd.ExcelWriter(content) as writer:

@@ -1,6 +1,6 @@
 """Join a user's columns, by id, into a draft of a cohort. Gaps remain in it, for the checks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -17,6 +17,7 @@ from workbench.errors import InputError
 
 MAX_SUBJECTS = 1_000_000
 _NO_ID = -1
+_NUMERIC_KINDS = ("integer", "floating", "mixed-integer-float", "decimal")
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ class Assembly:
 
     def earliest(self, column: Column) -> pd.Series:
         """Each subject's lowest number in a column that plays no role."""
-        numbers = pd.to_numeric(column.text(), errors="coerce").astype(float)
+        numbers = pd.to_numeric(column.text().str.replace(",", "."), errors="coerce").astype(float)
         return self._grouped(numbers, column).min().reindex(range(len(self.ids)))
 
     @property
@@ -107,7 +108,11 @@ class Assembly:
     @cached_property
     def _readers(self) -> dict[Table, ValueReader]:
         levels = [self.columns.covariates[name] for name in self.options.categorical]
-        measured = [column for column in self.columns.measured if column not in levels]
+        measured = [
+            column
+            for column in self.columns.measured
+            if column not in levels and not self._is_numeric(column)
+        ]
         return {
             table: ValueReader.learn(
                 [self._text[column] for column in measured if column.table is table],
@@ -118,8 +123,19 @@ class Assembly:
             for table in self.columns.ids
         }
 
+    def _is_numeric(self, column: Column) -> bool:
+        """Whether a frame or workbook holds it as numbers, which have no decimal mark to tell."""
+        if column.table.separator is not None:
+            return False
+        cells = column.table.frame[column.name][self._text[column].notna()]
+        return pd.api.types.infer_dtype(cells) in _NUMERIC_KINDS
+
+    def _reader(self, column: Column) -> ValueReader:
+        reader = self._readers[column.table]
+        return replace(reader, decimal_comma=False) if self._is_numeric(column) else reader
+
     def _numbers(self, column: Column) -> pd.Series:
-        return self._readers[column.table].numbers(self._text[column])
+        return self._reader(column).numbers(self._text[column])
 
     def _times(self, column: Column) -> pd.Series:
         if holds_dates(self._text[column]):
@@ -227,7 +243,7 @@ class Assembly:
         return status.isin(wanted or ["1"]).astype(float).where(status.notna())
 
     def _covariate(self, name: str, column: Column) -> pd.Series:
-        reader = self._readers[column.table]
+        reader = self._reader(column)
         values = reader.covariate(self._text[column], name, name in self.options.categorical)
         if column.table is not self._visit_table or self.options.wide:
             return self._constant(values, column)

@@ -70,7 +70,7 @@ class Table:
         """A column as stripped text, in which numbers keep every digit and 7.0 is `7`."""
         values = self.frame[column]
         if pd.api.types.is_float_dtype(values):
-            values = pyarrow.array(values, from_pandas=True).cast(pyarrow.string()).to_pandas()
+            values = _spelled(values)
         return values.astype("str").fillna("").str.strip().rename(column)
 
 
@@ -80,6 +80,15 @@ type Source = str | PathLike[str] | bytes | Upload | pd.DataFrame | Table
 def plain_name(name: str) -> str:
     """A column's name without letter case, spaces, dots, hyphens or underscores."""
     return re.sub(r"[\s._-]+", "", name).casefold()
+
+
+def _spelled(numbers: pd.Series) -> pd.Series:
+    text = pyarrow.array(numbers, from_pandas=True).cast(pyarrow.string()).to_pandas()
+    # Arrow gives an exponent to eleven digits or more, which would spoil an id.
+    long = numbers[text.str.contains("e+", regex=False)].astype(float)
+    whole = long[(long.abs() < 2**53) & (long.round() == long)]
+    text.loc[whole.index] = whole.astype("int64").astype("str")
+    return text
 
 
 def read_table(source: Source) -> Table:
@@ -203,12 +212,12 @@ def _read_workbook(name: str, content: bytes) -> Table:
         _require_at_most(unpacked, MAX_UNPACKED_WORKBOOK_BYTES, "bytes unpacked (CSV: more)", name)
         with pd.ExcelFile(io.BytesIO(content), engine="openpyxl") as workbook:
             sheets = workbook.sheet_names
-            cells = pd.read_excel(workbook, header=None, dtype=str, na_filter=False)
+            cells = pd.read_excel(workbook, header=None, dtype=object, na_filter=False)
     except InputError:
         raise
     except Exception as error:  # A damaged workbook fails in whichever parser meets the damage.
         raise InputError(f"Cannot read {quoted(name)} as an Excel workbook: {error}") from error
-    header = _header_row(cells.head(_OPENING_ROWS).to_numpy().tolist(), name)
+    header = _header_row(cells.head(_OPENING_ROWS).astype("str").fillna("").to_numpy().tolist(), name)
     notes = (f"Only the first sheet of {quoted(name)}, {quoted(sheets[0])}, was read.",)
     body = cells.iloc[header + 1 :].set_axis(list(cells.iloc[header]), axis="columns")
     return _from_frame(name, body, notes=notes if len(sheets) > 1 else ())

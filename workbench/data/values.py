@@ -12,7 +12,8 @@ from workbench.data.options import DATE_ORDERS, DECIMAL_MARKS, ReadOptions
 MISSING = ("", ".", "na", "n/a", "nan", "nat", "<na>", "#n/a", "null")
 MAX_LEVELS = 50
 
-_NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
+# Not \d, which pandas also matches to other scripts' digits, and Arrow cannot convert those.
+_NUMBER = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"
 _DAY_AND_MONTH = r"(\d{1,2})[./-](\d{1,2})[./-](?:\d{4}|\d{2})"
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = (
@@ -20,11 +21,15 @@ _DATE = (
     rf"|\d{{1,2}}[ -]?{_MONTH}[ -]?\d{{2,4}}|{_MONTH} \d{{1,2}},? \d{{4}})([ T]\d.*)?"
 )
 _SPACES = "[\u00a0\u202f]"  # What spreadsheets put between thousands.
+_LAST_SHORT_YEAR = 2068  # As in POSIX: the year 68 is 2068, and 69 is 1969.
 _BOOLEANS = {"true": "1", "false": "0"}
 
 
 def without_missing(text: pd.Series, also: Iterable[str] = ()) -> pd.Series:
-    return text.mask(text.str.lower().isin([*MISSING, *(value.lower() for value in also)]))
+    missing = text.str.lower().isin(MISSING)
+    if codes := list(also):
+        missing |= _one_spelling(text).isin(_one_spelling(pd.Series(codes)))
+    return text.mask(missing)
 
 
 def holds_dates(text: pd.Series) -> bool:
@@ -38,9 +43,11 @@ def holds_numbers(text: pd.Series) -> bool:
 
 def as_codes(text: pd.Series) -> pd.Series:
     """One spelling for each value: `Dead` is `dead`, `2.0` is `2` and `TRUE` is `1`."""
-    return (
-        text.str.lower().str.replace(r"^(-?\d+)[.,]0{1,2}$", r"\1", regex=True).replace(_BOOLEANS)
-    )
+    return _one_spelling(text).replace(_BOOLEANS)
+
+
+def _one_spelling(text: pd.Series) -> pd.Series:
+    return text.str.lower().str.replace(r"^(-?\d+)[.,]0{1,2}$", r"\1", regex=True)
 
 
 def value_counts(text: pd.Series, most: int = 10) -> str:
@@ -91,12 +98,16 @@ class ValueReader:
             parsed = pd.to_datetime(
                 dates[which], format="mixed", dayfirst=day_first, errors="coerce", utc=True
             )
+            # pandas would choose the century by today's date.
+            short = ~dates[which].str.contains(r"\d{4}") & (parsed.dt.year > _LAST_SHORT_YEAR)
+            parsed = parsed.mask(short, parsed - pd.DateOffset(years=100))
             days[which] = (parsed - pd.Timestamp(0, unit="s", tz="UTC")) / pd.Timedelta(days=1)
         return self._checked(text, days.reindex(codes), "dates")
 
     def covariate(self, text: pd.Series, name: str, categorical: bool) -> pd.Series:
         """Numbers (booleans are 0 and 1), or levels in alphabetical order."""
-        text = text.str.normalize("NFC")
+        if not text.str.isascii().all():
+            text = text.str.normalize("NFC")
         levels = _distinct(text).sort_values()
         as_levels = Remedy("Take its values as levels, as they are", "categorical", (name,))
         if not categorical:
@@ -140,6 +151,8 @@ def _distinct(text: pd.Series) -> pd.Series:
 
 
 def _decimal_mark(values: pd.Series, semicolons: bool, findings: Findings) -> str:
+    if not semicolons and not values.str.contains(",", regex=False).any():
+        return "point"
     values = values.str.replace(_SPACES, " ", regex=True)
     marked = values[values.str.fullmatch(r"[+−-]?[\d., ]*[.,]\d+([eE][+-]?\d+)?")]
     marked = marked[~marked.str.fullmatch(_DATE)]
@@ -158,7 +171,8 @@ def _decimal_mark(values: pd.Series, semicolons: bool, findings: Findings) -> st
 
 
 def _date_order(values: pd.Series, stated: str | None, findings: Findings) -> str | None:
-    dates = values[values.str.match(_DAY_AND_MONTH + r"\b") & values.str.fullmatch(_DATE)]
+    dates = values[values.str.match(_DAY_AND_MONTH + r"\b")]
+    dates = dates[dates.str.fullmatch(_DATE)]
     parts = dates.str.extract(_DAY_AND_MONTH).astype(int).to_numpy()
     proofs = {order: dates[parts[:, place] > 12] for place, order in enumerate(DATE_ORDERS)}
     shown = {
