@@ -124,6 +124,27 @@ def test_another_file_is_neither_used_nor_changed(tmp_path):
     assert (own.read_bytes(), data.read_bytes()) == before
 
 
+def test_an_experiment_may_change_a_large_array_in_a_worker_as_it_may_here():
+    scratch = np.zeros(300_000)
+
+    def experiment(seed):
+        scratch[:] = 1
+        return pd.DataFrame({"total": [scratch.sum()]})
+
+    assert Study("large", experiment).run(2, workers=2)["total"].tolist() == [300_000] * 2
+
+
+def test_a_worker_that_dies_is_explained():
+    with pytest.raises(ChildProcessError, match="A worker process died"):
+        Study("fatal", lambda seed: os._exit(9)).run(2, workers=2)
+
+
+@pytest.mark.parametrize("columns", [{0: [1]}, {"day": [pd.Timestamp(0)]}])
+def test_a_table_that_would_not_come_back_from_a_checkpoint_is_refused(columns, tmp_path):
+    with pytest.raises(wb.InputError, match="only numbers and text"):
+        Study("odd", lambda seed: pd.DataFrame(columns)).run(1, checkpoint=tmp_path / "study")
+
+
 def test_raising_from_progress_cancels_the_rest():
     def cancel(share):
         raise KeyboardInterrupt

@@ -39,9 +39,15 @@ class Checkpoint:
         return done
 
     def add(self, number: int, rows: pd.DataFrame) -> None:
+        columns = rows.to_dict("list")
+        cells = (cell for column in columns.values() for cell in column)
+        if not all(isinstance(name, str) for name in columns) or not all(
+            isinstance(cell, str | int | float | None) for cell in cells
+        ):
+            raise InputError("A checkpoint keeps only numbers and text, in columns named by text.")
         # The line break comes first, to end any line that a crash left unfinished.
         with self.path.open("a") as file:
-            file.write("\n" + json.dumps({"replicate": number, "columns": rows.to_dict("list")}))
+            file.write("\n" + json.dumps({"replicate": number, "columns": columns}))
 
     def _require_own(self, first_line: bytes) -> None:
         header = None

@@ -2,10 +2,9 @@
 
 import os
 import socket
-import threading
-import time
 import warnings
 from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import BrokenExecutor
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
@@ -14,13 +13,15 @@ from typing import TypedDict, Unpack
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
+from workbench.blas import one_blas_thread
 from workbench.errors import InputError, require_seed
 from workbench.fitting.engine import Progress, no_progress
 from workbench.studies.checkpoint import Checkpoint
+from workbench.studies.orphans import end_with_parent
 
 MAX_REPLICATES = 100_000
+_WORKER_DIED = "A worker process died, perhaps for lack of memory. Try again with fewer workers."
 
 type _Finished = Generator[tuple[int, pd.DataFrame]]
 
@@ -31,7 +32,7 @@ class RunOptions(TypedDict, total=False):
     workers: int | None
     """How many processes: by default one a core. With 1, the work stays in the calling thread."""
     cluster: str | None
-    """The address of a Dask scheduler, whose workers have the workbench installed."""
+    """The address of a Dask scheduler, which like its workers has the workbench installed."""
     checkpoint: Path | str | None
     """A file that keeps each finished replicate, and from which the study resumes."""
 
@@ -111,8 +112,7 @@ def combine(tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
 
 
 def _run_one(study: Study, seed: int, number: int) -> tuple[int, pd.DataFrame]:
-    # With more threads, BLAS adds in another order, and the last digits depend on the machine.
-    with threadpool_limits(1):
+    with one_blas_thread():  # Or else the last digits would depend on the machine.
         return number, study.replicate(number, seed)
 
 
@@ -122,11 +122,14 @@ def _on_this_machine(task: Callable, numbers: list[int], workers: int | None) ->
 
     if workers is not None and workers < 1:
         raise InputError(f"workers must be at least 1, but is {workers}.")
-    processes = max(1, min(workers or cpu_count(), len(numbers)))
+    if (processes := min(workers or cpu_count(), len(numbers))) <= 1:
+        yield from map(task, numbers)
+        return
     pool = Parallel(
         processes,
         return_as="generator_unordered",
         batch_size=1,
+        max_nbytes=None,  # joblib would make an experiment's large arrays read-only.
         initializer=end_with_parent,
         initargs=(os.getpid(),),
     )
@@ -134,26 +137,16 @@ def _on_this_machine(task: Callable, numbers: list[int], workers: int | None) ->
     try:
         for result in results:  # noqa: UP028 - `yield from` would close it outside the filter.
             yield result
+    except BrokenExecutor as error:
+        raise ChildProcessError(_WORKER_DIED) from error
     finally:
         with warnings.catch_warnings(action="ignore"):  # joblib warns of cancelled work.
             results.close()
 
 
-def end_with_parent(parent: int) -> None:
-    """In a worker: a parent that is killed cannot tell its workers to stop."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(1)
-        os._exit(1)
-
-    if os.name == "posix":  # Elsewhere an orphan keeps its parent's id, and stops when idle.
-        threading.Thread(target=watch, daemon=True).start()
-
-
 def _on_cluster(task: Callable, numbers: list[int], address: str) -> _Finished:
     try:
-        from distributed import Client, as_completed
+        from distributed import Client, KilledWorker, as_completed
         from distributed.comm import get_address_host_port
     except ImportError as error:
         raise InputError(
@@ -164,5 +157,8 @@ def _on_cluster(task: Callable, numbers: list[int], address: str) -> _Finished:
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {address!r}: {error}") from error
     with Client(address, set_as_default=False) as client:
-        for future in as_completed(client.map(task, numbers, pure=False), loop=client.loop):
-            yield future.result()
+        try:
+            for future in as_completed(client.map(task, numbers, pure=False), loop=client.loop):
+                yield future.result()
+        except KilledWorker as error:
+            raise ChildProcessError(_WORKER_DIED) from error
