@@ -8,9 +8,9 @@ import os
 import threading
 import time
 from collections.abc import Hashable
-from concurrent.futures import wait
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from concurrent.futures import BrokenExecutor, wait
+from contextlib import suppress
+from multiprocessing.connection import Connection, Pipe
 from typing import Any
 
 from joblib.externals import loky
@@ -18,7 +18,7 @@ from joblib.externals import loky
 from workbench.fitting.engine import Progress
 from workbench.fitting.run import fit
 from workbench.fitting.storage import fit_bytes
-from workbench.studies.replicates import end_with_parent
+from workbench.studies.orphans import end_with_parent
 
 POLL_SECONDS = 0.2
 GRACE_SECONDS = 8
@@ -28,20 +28,23 @@ IDLE_SECONDS = 600
 
 
 class _Task:
-    """The worker keeps `meter` as long as the percentage done, and stops once it is gone."""
+    """The worker sends its progress down a pipe, and stops once nobody listens."""
 
     def __init__(
         self, worker: loky.ProcessPoolExecutor, key: Hashable, question: dict[str, Any]
     ) -> None:
         self.key = key
-        self.folder = TemporaryDirectory(ignore_cleanup_errors=True)
-        self.meter = Path(self.folder.name) / "meter"
-        self.meter.touch()
-        self.future = worker.submit(_fit_and_report, question, self.meter)
+        self._share = 0.0
+        self._listener, self._reporter = Pipe(duplex=False)
+        self.future = worker.submit(_fit_and_report, question, self._reporter)
 
-    @property
     def share(self) -> float:
-        return self.meter.stat().st_size / 100
+        while self._listener.poll():
+            self._share = self._listener.recv()
+        return self._share
+
+    def abandon(self) -> None:
+        self._listener.close()
 
 
 class FitProcess:
@@ -56,9 +59,9 @@ class FitProcess:
         while not self._turn.acquire(timeout=POLL_SECONDS):
             progress(0.0)
         try:
-            task = self._task_for(key, question)
+            task = self._task = self._task_for(key, question)
             while not wait([task.future], POLL_SECONDS).done:
-                progress(task.share)
+                progress(task.share())
             if task.future.exception() is not None:
                 self._stop()
             return task.future.result()
@@ -70,20 +73,21 @@ class FitProcess:
             timer.start()
 
     def _task_for(self, key: Hashable, question: dict[str, Any]) -> _Task:
-        if self._task is not None and self._task.key == key:
-            return self._task
         if self._task is not None:
-            self._task.folder.cleanup()
-        if self._worker is None:
-            self._worker = loky.ProcessPoolExecutor(
-                1,
-                timeout=IDLE_SECONDS,
-                initializer=end_with_parent,
-                initargs=(os.getpid(),),
-                env={"OPENBLAS_NUM_THREADS": "1"},
-            )
-        self._task = _Task(self._worker, key, question)
-        return self._task
+            if self._task.key == key:
+                return self._task
+            self._task.abandon()
+        if self._worker is not None:
+            with suppress(BrokenExecutor):  # It died while idle, perhaps for lack of memory.
+                return _Task(self._worker, key, question)
+        self._worker = loky.ProcessPoolExecutor(
+            1,
+            timeout=IDLE_SECONDS,
+            initializer=end_with_parent,
+            initargs=(os.getpid(),),
+            env={"OPENBLAS_NUM_THREADS": "1"},
+        )
+        return _Task(self._worker, key, question)
 
     def _stop_if_unwanted(self, since: float) -> None:
         with self._turn:
@@ -92,15 +96,10 @@ class FitProcess:
 
     def _stop(self) -> None:
         """By force, since a compiler cannot be asked."""
-        if self._worker is not None and self._task is not None:
+        if self._worker is not None:
             self._worker.shutdown(kill_workers=True)
-            self._task.folder.cleanup()
         self._worker = self._task = None
 
 
-def _fit_and_report(question: dict[str, Any], meter: Path) -> bytes:
-    def report(share: float) -> None:
-        with meter.open("r+b") as file:
-            file.truncate(round(100 * share))
-
-    return fit_bytes(fit(**question, progress=report))
+def _fit_and_report(question: dict[str, Any], reporter: Connection) -> bytes:
+    return fit_bytes(fit(**question, progress=reporter.send))
