@@ -12,7 +12,7 @@ from workbench.errors import InputError
 from workbench.fitting.storage import fit_bytes
 from workbench.report.analysis import Analysis
 from workbench.report.figures import CHECK_FIGURES
-from workbench.report.page import figure_html, figures_of, report_html
+from workbench.report.page import html_pages
 from workbench.report.script import script
 
 _FORMULA_START = r"^(\s*[=+\-@]|[\t\r])"
@@ -20,8 +20,7 @@ _FORMULA_START = r"^(\s*[=+\-@]|[\t\r])"
 
 def report_files(analysis: Analysis) -> dict[str, bytes]:
     """The content of each file, by relative path. Nothing touches the disk."""
-    texts = {"report.html": report_html(analysis), "reproduce.py": script(analysis)}
-    texts |= {f"figures/{name}.html": figure_html(analysis, name) for name in figures_of(analysis)}
+    texts = html_pages(analysis) | {"reproduce.py": script(analysis)}
     files = {name: text.encode() for name, text in texts.items()}
     files |= {f"tables/{name}.csv": as_csv(table) for name, table in _tables(analysis).items()}
     return files | {"fit.nc": fit_bytes(analysis.fit)}

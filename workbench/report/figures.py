@@ -23,7 +23,9 @@ class Figure[Result](NamedTuple):
 
 
 def _plain_log_axis(chart: Chart) -> Chart:
-    chart.figure.xaxis.ticker = LogTicker(base=2, mantissas=[1], num_minor_ticks=0)
+    chart.figure.xaxis.ticker = LogTicker(
+        base=2, mantissas=[1], desired_num_ticks=4, num_minor_ticks=0
+    )
     chart.figure.xaxis.formatter = BasicTickFormatter(precision=3)
     return chart
 

@@ -1,7 +1,7 @@
-"""The report as one HTML file that needs nothing else."""
+"""The report and its figures as HTML files, each of which needs nothing else."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
 from bokeh.embed import components
@@ -21,43 +21,38 @@ _templates = jinja2.Environment(
 _templates.filters["typeset"] = typeset
 
 
-def figures_of(analysis: Analysis) -> dict[str, tuple[Figure, Any]]:
-    """Each figure that this analysis has, by name, with what it draws."""
-    figures: dict[str, tuple[Figure, Any]] = {
-        name: (figure, analysis) for name, figure in (METHOD_FIGURES | CHECK_FIGURES).items()
+class _Drawn(NamedTuple):
+    title: str
+    note: str
+    script: str
+    div: str
+
+
+def html_pages(analysis: Analysis) -> dict[str, str]:
+    """The report, and each figure on a page of its own, by relative path."""
+    drawn = {
+        name: _drawn(name, figure, analysis)
+        for name, figure in (METHOD_FIGURES | CHECK_FIGURES).items()
     }
-    if analysis.design is not None:
-        figures |= {name: (figure, analysis.design) for name, figure in DESIGN_FIGURES.items()}
-    return figures
+    if (design := analysis.design) is not None:
+        drawn |= {name: _drawn(name, figure, design) for name, figure in DESIGN_FIGURES.items()}
+    # Only the inline part: the rest would link to Panel's extensions, which no figure uses.
+    libraries = Resources("inline", components=["bokeh"]).js_raw
+
+    def render(template: str, **values: Any) -> str:
+        page = _templates.get_template(template)
+        return page.render(analysis=analysis, libraries=libraries, **values)
+
+    pages = {"report.html": render("report.html", figures=drawn, tables=tables, wording=wording)}
+    for name, figure in drawn.items():
+        pages[f"figures/{name}.html"] = render("figure.html", figures={name: figure}, name=name)
+    return pages
 
 
-def report_html(analysis: Analysis) -> str:
-    return _render("report.html", figures_of(analysis), analysis, tables=tables, wording=wording)
-
-
-def figure_html(analysis: Analysis, name: str) -> str:
-    """One figure on a page of its own."""
-    return _render("figure.html", {name: figures_of(analysis)[name]}, analysis, name=name)
-
-
-def _render(
-    template: str, figures: dict[str, tuple[Figure, Any]], analysis: Analysis, **values: Any
-) -> str:
-    plots: dict[str, Any] = {}
-    for name, (figure, result) in figures.items():
-        chart = figure.build()
-        figure.draw(chart, result)
-        plots[name] = _as_svg(chart.figure, name)
-    script, divs = components(plots)
-    return _templates.get_template(template).render(
-        analysis=analysis,
-        figures={name: figure for name, (figure, _) in figures.items()},
-        divs=divs,
-        # Only the inline part: the rest would link to Panel's extensions, which no figure uses.
-        libraries=Resources("inline", components=["bokeh"]).js_raw,
-        script=script,
-        **values,
-    )
+def _drawn[Result](name: str, figure: Figure[Result], result: Result) -> _Drawn:
+    chart = figure.build()
+    figure.draw(chart, result)
+    return _Drawn(figure.title, figure.note, *components(_as_svg(chart.figure, name)))
 
 
 def _as_svg(plot: Plot, name: str) -> Plot:
@@ -65,7 +60,7 @@ def _as_svg(plot: Plot, name: str) -> Plot:
     plot.update(output_backend="svg", height=330, toolbar_location="right")
     plot.toolbar.update(logo=None, tools=[SaveTool(filename=name, description="Save as SVG")])
     for part in plot.references():  # Bokeh's SVG backend fails on the house style's rem.
-        for key, size in part.properties_with_values(include_defaults=False).items():
-            if key.endswith("text_font_size") and str(size).endswith("rem"):
+        for key in part.properties():
+            if key.endswith("text_font_size") and (size := str(getattr(part, key))).endswith("rem"):
                 part.update(**{key: f"{round(15 * float(size.removesuffix('rem')))}px"})
     return plot
