@@ -5,6 +5,8 @@ its command is the one asked for.
 """
 
 import argparse
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -41,6 +43,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             module.configure(command)
             command.set_defaults(run=module.run)
     arguments = parser.parse_args(words)
+    if argv is None and words[0] != "serve":
+        _collect_rarely()
     try:
         return arguments.run(arguments)
     except (InputError, OSError) as error:
@@ -49,3 +53,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("workbench: interrupted", file=sys.stderr)
         return 130
+
+
+def _collect_rarely() -> None:
+    """Searching the libraries' own objects for garbage would take a seventh of a short command."""
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)

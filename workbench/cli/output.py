@@ -7,8 +7,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from tqdm import tqdm
-
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -43,6 +41,8 @@ def warn(messages: Iterable[str]) -> None:
 @contextmanager
 def progress_bar(description: str) -> "Iterator[Progress]":
     """A bar that appears only if the work takes more than a second."""
+    from tqdm import tqdm
+
     layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
     with tqdm(total=1.0, desc=description, bar_format=layout, delay=1, leave=False) as bar:
         yield lambda share: bar.update(min(share, 1.0) - bar.n)
