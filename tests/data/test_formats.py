@@ -2,6 +2,7 @@
 
 import csv
 import io
+import pickle
 
 import pandas as pd
 import pytest
@@ -153,6 +154,12 @@ def test_digits_of_another_script_are_named():
 def test_delayed_entry_is_seen_through_a_decimal_comma():
     with pytest.raises(InputError, match="'entry' is above zero"):
         read_cohort(one_subject(entry="0,5"))
+
+
+def test_a_note_offers_its_remedy_apart_also_in_another_process():
+    note = pickle.loads(pickle.dumps(read_cohort(one_subject(time=[1, 1])).notes[0]))
+    assert note == f"{note.message} Count them once: --drop-copies, or drop_copies=True in Python."
+    assert [remedy.option for remedy in note.remedies] == ["drop_copies"]
 
 
 def test_further_sheets_are_mentioned(table):

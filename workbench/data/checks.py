@@ -14,7 +14,7 @@ from workbench.arrays import Booleans
 from workbench.data.cohort import Cohort
 from workbench.data.columns import Columns
 from workbench.data.extremes import find_extremes
-from workbench.data.faults import Findings, Remedy, counted, listed, named_subjects, quoted
+from workbench.data.faults import Findings, Note, Remedy, counted, listed, named_subjects, quoted
 from workbench.data.options import ReadOptions, covariate_name
 from workbench.data.values import holds_numbers, value_counts
 
@@ -140,7 +140,7 @@ class Checks:
         if extremes.impossible.any() and not decided:
             self.findings.fault(message, in_range, Remedy("Keep them all", "keep_extremes", True))
         else:
-            self.findings.notes.append(f"{message} They are used. {in_range}.")
+            self.findings.notes.append(Note(f"{message} They are used.", in_range))
 
     def equal_readings(self, draft: Cohort) -> Cohort:
         """Such subjects are no fault, but a variance of zero weighs heavily in a log-normal."""
@@ -155,10 +155,11 @@ class Checks:
             return self._exclude(draft, equal, "equal-readings", message, "With readings that vary")
         if equal.any():
             without = Remedy("Leave them out", "exclude", ("equal-readings",))
-            self.findings.notes.append(
-                f"{message} They are kept. If the values were carried forward, they widen the "
-                f"fitted spread of variances. {without}."
+            message += (
+                " They are kept. If the values were carried forward, they widen the fitted spread "
+                "of variances."
             )
+            self.findings.notes.append(Note(message, without))
         return draft
 
     def logged(self, draft: Cohort) -> Cohort:
@@ -213,11 +214,11 @@ class Checks:
         if early := (cohort.time < 0).sum():
             note(f"Before time zero, and used: {counted(early, 'reading')}.")
         if copies := _copies(cohort).sum():
-            once = Remedy("Count them once", "drop_copies", True)
-            note(
+            message = (
                 f"The same in subject, time and value as another, and used: "
-                f"{counted(copies, 'reading')}. Copied rows make a subject look steadier. {once}."
+                f"{counted(copies, 'reading')}. Copied rows make a subject look steadier."
             )
+            note(Note(message, Remedy("Count them once", "drop_copies", True)))
         if repeats := _same_time(cohort).sum() - copies:
             note(
                 f"At the same time as another of the subject's, and used: "

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from itertools import islice
-from typing import Any, NamedTuple, SupportsInt
+from typing import Any, NamedTuple, Self, SupportsInt
 
 from workbench.data.options import ReadOptions
 from workbench.errors import InputError
@@ -49,6 +49,18 @@ class Fault(NamedTuple):
 
     def __str__(self) -> str:
         return "\n  - ".join([self.message, *map(str, self.remedies)])
+
+
+class Note(str):
+    """One of a cohort's notes that ends in a remedy, which a page may offer as a button instead."""
+
+    message: str
+    remedies: tuple[Remedy, ...]
+
+    def __new__(cls, message: str, *remedies: Remedy) -> Self:
+        note = super().__new__(cls, " ".join([message, *(f"{remedy}." for remedy in remedies)]))
+        note.message, note.remedies = message, remedies
+        return note
 
 
 class CohortError(InputError):
