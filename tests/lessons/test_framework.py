@@ -1,5 +1,7 @@
 import asyncio
+import gc
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -11,7 +13,7 @@ import pytest
 from workbench.errors import InputError
 from workbench.lessons.catalogue import LESSONS
 from workbench.lessons.framework import Job, Table, Text
-from workbench.lessons.framework.links import read_query, write_query
+from workbench.lessons.framework.links import copy_button, read_query, write_query
 
 
 def markup(viewer):
@@ -149,6 +151,21 @@ def test_an_unusable_value_in_a_link_is_reported_and_changes_nothing(query):
     (fault,) = read_query(settings, NAMES, query)
     assert query.partition("=")[0] in fault
     assert write_query(settings, NAMES) == write_query(Settings(), NAMES)
+
+
+def test_the_button_that_copies_a_link_is_freed_with_its_page():
+    button = weakref.ref(copy_button())
+    gc.collect()
+    assert button() is None
+
+
+def test_trying_a_screens_settings_leaves_the_lessons_defaults_alone():
+    lesson = LESSONS["first_look"].load()
+    defaults = lesson.screen({})
+    assert lesson.screen({"seed": 7}) == defaults | {"seed": 7}
+    with pytest.raises(ValueError, match="seed"):
+        lesson.screen({"seed": -1})
+    assert lesson.screen({}) == defaults
 
 
 def test_every_lesson_has_an_app():

@@ -59,7 +59,7 @@ class Job(pn.viewable.Viewer):
     def __init__(
         self,
         request: Callable[[], tuple[Work, Hashable | None]],
-        show: Callable[[Any], None],
+        show: Callable[[Any], object],
         *content: Any,
         label: str = "",
         long: bool = False,

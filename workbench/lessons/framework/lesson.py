@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Callable, Hashable, Iterable
 from concurrent.futures import CancelledError
 from contextlib import suppress
+from copy import copy
 from functools import cache, partial
 from pathlib import Path
 from types import SimpleNamespace
@@ -23,6 +24,7 @@ from workbench.lessons.framework.guess import Guess, guess_card
 from workbench.lessons.framework.job import Job, is_served
 from workbench.lessons.framework.parts import CARD, Text, as_html, html, stack
 from workbench.lessons.framework.scheduler import SLOW, Cancelled, Run, Work
+from workbench.model.spec import require_choice
 from workbench.plots.style import FONT, INK, typeset
 
 type Settings = SimpleNamespace
@@ -138,12 +140,28 @@ class Lesson(pn.viewable.Viewer):
         return next(entry for entry in LESSONS.values() if entry.class_name in names)
 
     @classmethod
-    def prepare(cls) -> None:
-        """Compute the opening screen into the shared cache, giving way to any learner's work."""
-        if not cls.private:
-            work, key = _shared_work(cls.compute, _settings_of(cls))
-            with suppress(Cancelled, CancelledError):
-                Run(work, SLOW, key).future.result()
+    def prepare(cls, whole: bool = True) -> None:
+        """Compute the opening screen into the shared cache, giving way to any learner's work.
+
+        Unless `whole`, stop at the first partial result, which loads what that result needs.
+        """
+        if cls.private:
+            return
+        work, key = _shared_work(cls.compute, _settings_of(cls))
+        run = Run(work, SLOW, key) if whole else Run(lambda report: next(work(report)), SLOW)
+        with suppress(Cancelled, CancelledError):
+            run.future.result()
+
+    @classmethod
+    def screen(cls, changes: dict[str, Any]) -> dict[str, Any]:
+        """Every setting: these, checked, and the defaults of the rest."""
+        names = [] if cls.private else cls._setting_names()
+        for name in changes:
+            require_choice("setting", name, names)
+        # Making a lesson to try them on would start its computation.
+        trial = type(cls.__name__, (param.Parameterized,), {n: copy(cls.param[n]) for n in changes})
+        trial(**changes)
+        return {name: getattr(cls, name) for name in names} | changes
 
     @property
     def result(self) -> Any:
@@ -157,7 +175,7 @@ class Lesson(pn.viewable.Viewer):
         self,
         label: str,
         compute: Callable[[Settings, Progress], Any],
-        show: Callable[[Any], None],
+        show: Callable[[Any], object],
         *content: Any,
     ) -> Job:
         """A button that starts more work, with progress and cancel. Call it from `view`.

@@ -14,8 +14,8 @@ from workbench.lessons.framework.parts import Text
 _COPY = """
 if (navigator.clipboard) {
     navigator.clipboard.writeText(location.href)
-    button.data.label = "Copied"
-    setTimeout(() => { button.data.label = "Copy link" }, 1500)
+    source.data.label = "Copied"
+    setTimeout(() => { source.data.label = "Copy link" }, 1500)
 } else {
     prompt("This link opens the same screen:", location.href)
 }
@@ -66,5 +66,5 @@ def copy_button() -> ui.Button:
     button = ui.Button(
         label="Copy link", variant="outlined", size="small", margin=0, sizing_mode="stretch_width"
     )
-    button.js_on_click(args={"button": button}, code=_COPY)
+    button.js_on_click(code=_COPY)  # Panel would keep a button that is among its `args` for ever.
     return button

@@ -4,6 +4,8 @@ import threading
 from collections.abc import Callable, Sequence
 from functools import cache
 
+import panel as pn
+from bokeh.settings import settings
 from panel.io.server import Server, get_server
 from tornado.web import RequestHandler
 
@@ -25,6 +27,7 @@ def make_server(address: str, port: int, origins: Sequence[str], prefix: str = "
         origins: The hosts, as typed into a browser, whose pages may connect. `*` allows any.
         prefix: The path under which everything is served.
     """
+    settings.perform_document_validation = False  # Advice for developers, at a cost to each page.
     return get_server(
         {name: _app(name) for name in LESSONS},
         address=address,
@@ -37,8 +40,13 @@ def make_server(address: str, port: int, origins: Sequence[str], prefix: str = "
     )
 
 
-def _app(name: str) -> Callable[[], object]:
-    return lambda: lesson_page(name)  # Panel calls a function, but would display a partial.
+def _app(name: str) -> Callable[[], None]:
+    def fill_document() -> None:  # Panel calls a function, but would display a partial.
+        page = lesson_page(name)
+        with pn.state.curdoc.models.freeze():  # Or Bokeh lists all models again at each step.
+            page.server_doc()
+
+    return fill_document
 
 
 @cache
@@ -60,5 +68,5 @@ def warm_up(everything: bool = False) -> None:
     load_module("workbench.fitting.integrated").warm_up()
     for entry in LESSONS.values():
         lesson = entry.load()
-        if (everything or not entry.compiles) and not _stopping.is_set():
-            lesson.prepare()
+        if not _stopping.is_set():
+            lesson.prepare(whole=everything or not entry.compiles)

@@ -14,7 +14,6 @@ from workbench.lessons.catalogue import LESSONS
 from workbench.lessons.framework import Lesson
 from workbench.lessons.worksheet.card import SMALL, controls
 from workbench.lessons.worksheet.sheet import Worksheet
-from workbench.model.spec import require_choice
 
 
 @cache
@@ -22,10 +21,8 @@ def served_course() -> Course:
     """Read once, and with every preset tried on its lesson's settings."""
     course = load_course()
     for preset in course.presets:
-        lesson = LESSONS[preset.lesson].load()
         try:
-            for name, value in _with_defaults(lesson, preset.settings).items():
-                lesson.param[name]._validate(value)
+            LESSONS[preset.lesson].load().screen(preset.settings)
         except (TypeError, ValueError) as error:
             raise InputError(f"The preset {preset.title!r} cannot be used. {error}") from error
     return course
@@ -50,14 +47,7 @@ def add_course(lesson: Lesson) -> None:
 
 
 def show_screen(lesson: Lesson, settings: dict[str, Any]) -> None:
-    lesson.param.update(_with_defaults(type(lesson), settings))
-
-
-def _with_defaults(lesson: type[Lesson], settings: dict[str, Any]) -> dict[str, Any]:
-    defaults = {} if lesson.private else {n: getattr(lesson, n) for n in lesson._setting_names()}
-    for name in settings:
-        require_choice("setting", name, defaults)
-    return defaults | settings
+    lesson.param.update(lesson.screen(settings))
 
 
 class BrowserStorage(JSComponent):
