@@ -63,7 +63,7 @@ def test_every_corner_of_the_settings_gives_a_true_verdict_or_an_explanation(see
     for name in (*FirstLook.prominent, *FirstLook.drawer):
         parameter = FirstLook.param[name]
         ends = getattr(parameter, "objects", None) or getattr(parameter, "bounds", [False, True])
-        settings[name] = ends[-rng.integers(2)]
+        settings[name] = list(ends)[-rng.integers(2)]
     table, words = outcome_and_words(**settings | {"subjects": 50})
     truth = settings["log_variance_association"]
     for method, row in table.loc[METHODS].iterrows():

@@ -14,6 +14,6 @@ class Chart:
     figure: figure
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
-        from panel.pane import Bokeh  # Which is how HoloViews shows a figure, too.
+        from panel.pane import Bokeh  # Only a notebook needs Panel.
 
         return Bokeh(self.figure)._repr_mimebundle_(**options)

@@ -11,7 +11,6 @@ from workbench.plots.style import (
     FAINT,
     INK,
     METHOD_COLOURS,
-    TEXT,
     blank_figure,
     text_style,
     typeset,
@@ -61,7 +60,7 @@ class Forest(Chart):
             ),
             axis_line_color=None,
             major_tick_line_color=None,
-            **text_style("major_label_", INK, TEXT),
+            **text_style("major_label_", INK),
         )
 
     def update(self, table: pd.DataFrame, truth: float | None = None) -> Self:

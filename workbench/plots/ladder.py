@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from bokeh.core.properties import value
 from bokeh.models import ColumnDataSource, FixedTicker, Range1d
+from bokeh.transform import dodge
 
 from workbench.plots.chart import Chart
 from workbench.plots.style import (
@@ -14,7 +15,6 @@ from workbench.plots.style import (
     INK,
     METHOD_COLOURS,
     MUTED,
-    TEXT,
     blank_figure,
     text_style,
     typeset,
@@ -57,6 +57,7 @@ _VISITS = np.linspace(0.012, 0.112, 7)
 _EVENTS = (np.nan, _VISITS[4:6].mean(), _VISITS[1:3].mean())
 _PATIENTS = np.array([-0.2, 0.0, 0.2])
 _WORDS, _AXIS = 0.135, 0.43
+_LARGE = "0.95rem"
 
 
 class Ladder(Chart):
@@ -137,7 +138,7 @@ class Ladder(Chart):
     def _draw_key(self) -> None:
         """Everything that does not depend on the result."""
         plot, page = self.figure, {"x_range_name": "page"}
-        heights = [row.height for row in ROWS.values()]
+        heights = np.array([row.height for row in ROWS.values()])
         plot.hbar(y=heights, height=0.9, left=0, right=1, color=GRID, alpha=0.45, **page)
 
         def write(x: float, y: Any, text: list[str], **style: Any) -> None:
@@ -148,8 +149,8 @@ class Ladder(Chart):
         titles, meanings = (
             [getattr(row, part) for row in ROWS.values()] for part in ("title", "meaning")
         )
-        write(_WORDS, heights, titles, y_offset=-8, **_font(colour=INK, size=TEXT), **bold)
-        write(_WORDS, heights, meanings, y_offset=9, **_font())
+        write(_WORDS, heights - 0.18, titles, **_font(colour=INK, size=_LARGE), **bold)
+        write(_WORDS, heights + 0.19, meanings, **_font())
 
         sketch = pd.DataFrame(
             {
@@ -175,12 +176,12 @@ class Ladder(Chart):
         plot.segment("start", "from_y", "start", "y", color=MUTED, line_dash="dotted", **steps)
         plot.segment("start", "y", "tip", "y", line_width=5, **coloured)
         plot.scatter("tip", "y", marker="triangle", angle="angle", size=15, **coloured)
-        plot.text("middle", "y", "step", y_offset=13, **centred, **_font(colour=INK), **steps)
+        plot.text("middle", dodge("y", 0.27), "step", **centred, **_font(colour=INK), **steps)
         plot.segment("lower", "y", "upper", "y", line_width=18, alpha=0.3, **coloured)
         plot.scatter("mean", "y", size=15, line_color="white", line_width=2, **coloured)
         plot.text(
             "label_x", "y", "label", x_offset="label_gap", text_align="label_side",
-            text_baseline="middle", text_font_style="bold", **_font(colour=INK, size=TEXT),
+            text_baseline="middle", text_font_style="bold", **_font(colour=INK, size=_LARGE),
             **steps,
         )  # fmt: skip
         plot.text(

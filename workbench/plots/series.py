@@ -14,9 +14,9 @@ from bokeh.models import (
 )
 
 from workbench.plots.chart import Chart
-from workbench.plots.style import FAINT, apply_style, blank_figure, typeset
+from workbench.plots.style import FAINT, INK, blank_figure, text_style, typeset
 
-type Mark = Literal["band", "bars", "line", "dashed", "cloud", "points", "ring"]
+type Mark = Literal["band", "bars", "line", "dashed", "trace", "cloud", "points", "ring"]
 
 _LOG_TICKS = [step * 10.0**power for power in range(-3, 4) for step in (1, 3)]
 
@@ -35,7 +35,7 @@ class SeriesChart(Chart):
     """The `series`, drawn in order.
 
     Args:
-        legend: Where the legend stands, such as `top_left`.
+        legend: Where the legend stands: `above`, `right`, or inside, such as `bottom_left`.
         baseline: The height of a reference line, if any.
         options: For the Bokeh figure.
     """
@@ -45,7 +45,7 @@ class SeriesChart(Chart):
         x_label: str,
         y_label: str,
         series: Mapping[Any, Series],
-        legend: str = "top_left",
+        legend: str = "right",
         baseline: float | None = None,
         **options: Any,
     ) -> None:
@@ -62,14 +62,28 @@ class SeriesChart(Chart):
             if style.label:
                 items.append(LegendItem(label=typeset(style.label), renderers=drawn[-1:]))
         if items:
-            plot.add_layout(Legend(items=items, location=legend))
-            apply_style(plot)
+            self._add_legend(items, legend)
 
     def update(self, tables: Mapping[Any, pd.DataFrame], x: str, y: str) -> Self:
         """Draw the columns `x` and `y` of each series' table. A series without one is emptied."""
         for key, source in self._sources.items():
             source.data = _columns(tables.get(key, pd.DataFrame()), x, y)
         return self
+
+    def _add_legend(self, items: list[LegendItem], place: Any) -> None:
+        inside = place not in ("above", "right")
+        legend = Legend(
+            items=items,
+            location=place if inside else "top_left",
+            ncols=2 if place == "above" else 1,
+            border_line_color=None,
+            background_fill_alpha=0.75,
+            margin=2,
+            padding=3,
+            spacing=5,
+            **text_style("label_", INK),
+        )
+        self.figure.add_layout(legend, "center" if inside else place)
 
     def _draw(self, mark: Mark, style: Series, source: ColumnDataSource) -> Any:
         plot, common = self.figure, {"source": source, "color": style.colour}
@@ -81,6 +95,8 @@ class SeriesChart(Chart):
             case "line" | "dashed":
                 dash = "solid" if mark == "line" else mark
                 return plot.line("x", "y", line_width=2.5, line_dash=dash, **common)
+            case "trace":
+                return plot.line("x", "y", alpha=0.6, **common)
             case "cloud":
                 common |= {"size": 5, "fill_alpha": 0.35, "line_color": None}
             case "points":

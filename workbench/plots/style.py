@@ -1,13 +1,10 @@
 """One look for every figure: colours that mean the same method everywhere, and legible type."""
 
 import re
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from bokeh.models import Plot
+from bokeh.models import GlobalInlineStyleSheet
 from bokeh.plotting import figure
-
-if TYPE_CHECKING:
-    from holoviews.plotting.bokeh import ElementPlot
 
 INK = "#1c2430"
 MUTED = "#566170"
@@ -30,10 +27,16 @@ ORDERED_COLOURS = ("#b9a5dc", "#8159b8", "#3f1670")
 # Whatever is not a method (patients, models, chains), from Paul Tol's muted palette.
 CATEGORY_COLOURS = ("#332288", "#44AA99", "#AA4499", "#999933", "#882255", "#88CCEE", "#CC6677")
 
-# Sizes are in rem, so that figures grow with the page on a projector.
 FONT = "Roboto, Segoe UI, Helvetica, Arial, sans-serif"
-SMALL_TEXT = "0.85rem"
-TEXT = "0.95rem"
+# Text is sized in rem, so that it grows with the page on a projector. Bokeh measures rem wrongly,
+# and would clip labels. A registered property reaches it as pixels.
+_IN_PIXELS = """
+@property --figure-text { syntax: "<length>"; inherits: true; initial-value: 13px; }
+"""
+_SIZES = {"--figure-text": "0.9rem"} | {
+    f"--bk-{part}text-font-size": "var(--figure-text)"
+    for part in ("", "axis-label-", "major-label-", "label-")
+}
 
 _SUBSCRIPTS = str.maketrans("0123VSImA", "₀₁₂₃ᵥₛᵢₘₐ", "_")
 _SYMBOL = re.compile(r"[αβγ][0-3](?!\d)|[σμ]_[VSI]|γ_[mA]")
@@ -50,13 +53,8 @@ def blank_figure(x_label: str = "", y_label: str = "", **options: Any) -> figure
     plot = figure(
         x_axis_label=typeset(x_label), y_axis_label=typeset(y_label), **defaults | options
     )
-    apply_style(plot)
-    return plot
-
-
-def apply_style(plot: Plot) -> None:
-    """Restyle a Bokeh figure. Call it again after adding a legend."""
     plot.update(toolbar_location=None, outline_line_color=None, min_border=6)
+    plot.update(stylesheets=[GlobalInlineStyleSheet(css=_IN_PIXELS)], css_variables=_SIZES)
     plot.grid.grid_line_color = GRID
     for axis in plot.axis:
         axis.update(
@@ -68,37 +66,13 @@ def apply_style(plot: Plot) -> None:
             **text_style("axis_label_"),
             **text_style("major_label_"),
         )
-    for legend in plot.legend:
-        legend.update(
-            border_line_color=None,
-            background_fill_alpha=0.75,
-            margin=2,
-            padding=3,
-            spacing=0,
-            **text_style("label_", INK),
-        )
+    return plot
 
 
-def text_style(prefix: str = "", colour: str = MUTED, size: str = SMALL_TEXT) -> dict[str, Any]:
+def text_style(prefix: str = "", colour: str = MUTED, size: str = "0.85rem") -> dict[str, Any]:
     """Bokeh's text properties, for a label or with the prefix of a part such as `axis_label_`."""
     return {
         f"{prefix}text_font": FONT,
         f"{prefix}text_font_size": size,
         f"{prefix}text_color": colour,
     }
-
-
-def _style_hook(plot: "ElementPlot", element: object) -> None:
-    apply_style(plot.state)
-
-
-HOLOVIEWS_STYLE: dict[str, Any] = {
-    "hooks": [_style_hook],
-    "responsive": True,
-    "show_grid": True,
-    "default_tools": [],
-    "toolbar": None,
-    "shared_axes": False,
-    "backend": "bokeh",
-}
-"""The house style for an element or overlay: `plot.opts(**HOLOVIEWS_STYLE)`."""

@@ -12,12 +12,12 @@ from workbench.plots.style import INK, METHOD_COLOURS, MUTED, blank_figure
 class ZipPlot(Chart):
     """If 95% intervals are right, the solid ones begin at the dotted line and split evenly."""
 
-    def __init__(self, method: str, x_label: str = "γ3") -> None:
+    def __init__(self, method: str) -> None:
         columns = ("centile", "lower", "upper", "alpha")
         self._intervals = ColumnDataSource({column: [] for column in columns})
         self._truth = Span(dimension="height", line_color=INK, line_width=2, line_dash="dashed")
         self.figure = plot = blank_figure(
-            x_label, "Centile of error", x_range=Range1d(0, 1), y_range=Range1d(0, 102)
+            "γ3", "Centile of error", x_range=Range1d(0, 1), y_range=Range1d(0, 102)
         )
         plot.segment(
             "lower", "centile", "upper", "centile",

@@ -16,8 +16,9 @@ from workbench.fitting.engine import Progress, no_progress
 from workbench.fitting.result import Fit
 from workbench.fitting.run import fit
 from workbench.simulation.simulate import Simulation
+from workbench.studies.performance import interval_verdict
+from workbench.studies.recovery import METHODS
 
-METHODS = ("oracle", "two-step", "joint")
 THIRDS = ("steadiest third", "middle third", "least steady third")
 
 _COLUMNS = ["estimate", "lower", "upper", "per_doubling", "per_population_sd", "left_out", "slope"]
@@ -109,8 +110,7 @@ class HeadToHead:
         if GAMMA_3 in result.unidentified or not self.variances_differ:
             return row | {"verdict": "not identified"}
         estimate, lower, upper = summary.loc[GAMMA_3, ["mean", "lower", "upper"]]
-        truth = self.simulation.truth[GAMMA_3]
-        verdict = "too low" if upper < truth else "too high" if lower > truth else "covers"
+        verdict = interval_verdict(lower, upper, self.simulation.truth[GAMMA_3])
         interval = {"estimate": estimate, "lower": lower, "upper": upper, "verdict": verdict}
         return row | interval | hazard_ratios(result)["ratio"].to_dict()
 

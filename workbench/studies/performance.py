@@ -45,6 +45,13 @@ def trusted(rows: pd.DataFrame) -> pd.DataFrame:
     )
 
 
+def interval_verdict(lower: float, upper: float, truth: float) -> str:
+    """`covers`, `too low`, `too high`, or `no estimate` for limits that are missing."""
+    if np.isnan(lower):
+        return "no estimate"
+    return "too low" if upper < truth else "too high" if lower > truth else "covers"
+
+
 def performance(rows: pd.DataFrame, by: Sequence[str] = ("method", "parameter")) -> pd.DataFrame:
     """Summarise replicates' `estimate_rows`, one row for each value of the columns `by`.
 

@@ -6,12 +6,11 @@ from typing import Any, NamedTuple
 import pandas as pd
 import param
 
-from workbench.analysis.two_step import GAMMA_3
 from workbench.fitting.engine import Progress
 from workbench.fitting.result import Fit
 from workbench.lessons.first_look import wording
+from workbench.lessons.first_look.diagnostics import diagnostics
 from workbench.lessons.framework import Guess, Lesson, Settings, Table, Text, card, row, stack, tabs
-from workbench.lessons.framework.diagnostics import diagnostics
 from workbench.plots.forest import Forest
 from workbench.plots.variability_data import SurvivalByGroup, Trajectories, TruthAgainstEstimates
 from workbench.simulation.scenario import Scenario
@@ -37,7 +36,7 @@ _SCENARIO_FIELDS = (
     "slope_association",
     "weibull_shape",
 )
-_TRACED = (GAMMA_3, "log_variance_variance", "weibull_shape")
+_PRIORS = {"Weakly informative": "default", "The paper's": "paper", "Its Table 4's": "paper-aft"}
 
 
 def _setting(
@@ -87,7 +86,7 @@ class FirstLook(Lesson):
     )
     slope_association = _setting("slope_association", "Effect of slope, γ2", (-2, 2), 0.1)
     weibull_shape = _setting("weibull_shape", "Weibull shape, ρ", (0.5, 3), 0.1)
-    priors = param.Selector(objects=["default", "paper", "paper-aft"], label="Joint model's priors")
+    priors = param.Selector(objects=_PRIORS, label="Joint model's priors")
 
     prominent = ("log_variance_association", "log_variance_variance", "dropout", "visits_continue")
     drawer = (
@@ -159,9 +158,7 @@ class FirstLook(Lesson):
         if self._tabs.active:
             joint = comparison.fits.get("joint")
             nothing = [Text("There is no joint fit to check.", kind="note")]
-            self._diagnostics[:] = (
-                diagnostics(joint, _TRACED) if isinstance(joint, Fit) else nothing
-            )
+            self._diagnostics[:] = diagnostics(joint) if isinstance(joint, Fit) else nothing
         else:
             self._diagnostics.clear()
 

@@ -4,23 +4,15 @@ import pandas as pd
 
 from workbench.analysis.two_step import GAMMA_3
 from workbench.lessons.framework import number
-from workbench.studies.head_to_head import METHODS, HeadToHead
+from workbench.lessons.framework.verdicts import phrase
+from workbench.studies.head_to_head import HeadToHead
+from workbench.studies.recovery import METHODS
 
 NAMES = {"truth": "Truth", "oracle": "Oracle", "two-step": "Two-step", "joint": "Joint"}
 
 TRAJECTORIES = "Light: steady. Dark: unsteady. ×: event."
 SURVIVAL = "Thirds, from steady (light) to unsteady (dark)."
 ESTIMATES = "▲ two-step, ● joint. Dashed: the truth."
-
-_VERDICTS = {
-    "covers": "gives {}, and its interval covers the truth",
-    "too low": "gives {} and misses: its whole interval is too low",
-    "too high": "gives {} and misses: its whole interval is too high",
-    "not identified": "cannot identify γ3 from these data",
-    "not converged": "did not converge",
-    "no fit": "cannot be made from these data",
-    "pending": "is still being fitted",
-}
 
 
 def sentence(table: pd.DataFrame, variances_differ: bool) -> str:
@@ -30,7 +22,7 @@ def sentence(table: pd.DataFrame, variances_differ: bool) -> str:
             "tell what a difference in variability would do."
         )
     two_step, joint = (
-        _VERDICTS[table.at[method, "verdict"]].format(number(table.at[method, "estimate"]))
+        phrase(table.at[method, "verdict"], table.at[method, "estimate"])
         for method in ("two-step", "joint")
     )
     return (

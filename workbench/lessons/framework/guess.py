@@ -4,9 +4,8 @@ from functools import partial
 from typing import NamedTuple
 
 import panel as pn
-import panel.ui as ui
 
-from workbench.lessons.framework.parts import CARD, Text, as_html, html, stack
+from workbench.lessons.framework.parts import CARD, Text, as_html, button, html, stack
 from workbench.plots.style import typeset
 
 
@@ -23,25 +22,15 @@ def guess_card(guess: Guess) -> pn.Column:
     """Asks without blocking the screen, and gives way to the explanation once answered."""
     feedback = Text(kind="note")
 
-    def respond(choice: str, event: object) -> None:
+    def respond(choice: str) -> None:
         verdict = "Yes:" if choice == guess.answer else f"You said “{choice}”. The answer:"
         with pn.io.hold():
             feedback.text = f"{verdict} {guess.answer.rstrip('.')}.\n{guess.explanation}"
             for option in options:
                 option.visible = False
 
-    options = [
-        ui.Button(
-            label=typeset(option),
-            variant="outlined",
-            size="small",
-            margin=0,
-            sizing_mode="stretch_width",
-            sx={"fontSize": "0.9rem", "fontWeight": 400, "lineHeight": 1.25, "minHeight": 0},
-            on_click=partial(respond, option),
-        )
-        for option in guess.options
-    ]
+    look = {"fontSize": "0.9rem", "fontWeight": 400, "lineHeight": 1.25, "minHeight": 0}
+    options = [button(typeset(text), partial(respond, text), sx=look) for text in guess.options]
     question = html(
         f'<div class="eyebrow">Guess first</div>'
         f'<p style="font-size:0.92rem;line-height:1.3">{as_html(guess.question)}</p>'

@@ -1,6 +1,7 @@
 """The pieces of a lesson's screen. Text given to any of them stays text."""
 
-from collections.abc import Iterable
+import warnings
+from collections.abc import Callable, Iterable
 from html import escape
 from pathlib import Path
 from typing import Any, Literal
@@ -8,9 +9,14 @@ from typing import Any, Literal
 import pandas as pd
 import panel as pn
 import panel.ui as ui
+from bokeh.util.warnings import BokehUserWarning
 
 from workbench.plots.chart import Chart
 from workbench.plots.style import METHOD_COLOURS, typeset
+
+# BokehJS takes a widget that came after the page, as a tab's do, for one of its own making, and
+# sends it back whole with its first click. Python rightly keeps the one that it has.
+warnings.filterwarnings("ignore", "reference already known", BokehUserWarning)
 
 STYLESHEET = Path(__file__).with_name("parts.css").read_text(encoding="utf-8")
 CARD = {
@@ -19,6 +25,8 @@ CARD = {
     "border-radius": "0.6rem",
     "padding": "0.65rem 0.85rem",
 }
+COMPACT: dict[str, Any] = {"size": "small", "margin": 0, "sizing_mode": "stretch_width"}
+"""For a widget in the sidebar."""
 
 
 def as_html(text: object) -> str:
@@ -112,13 +120,23 @@ def stack(*items: Any, gap: float = 0.75, css: str = "", **options: Any) -> pn.C
     return pn.Column(*items, stylesheets=[sheet], **{"sizing_mode": "stretch_width"} | options)
 
 
+def side_by_side(*widgets: Any) -> pn.Row:
+    return pn.Row(*widgets, sizing_mode="stretch_width", styles={"gap": "0.5rem"})
+
+
+def button(label: str, action: Callable[[], object], **options: Any) -> ui.Button:
+    """A small outlined button, as wide as its place."""
+    options = COMPACT | {"variant": "outlined"} | options
+    return ui.Button(label=label, on_click=lambda event: action(), **options)
+
+
 def card(
     title: str, *content: Any, note: str = "", height: float = 15, share: float = 1
 ) -> pn.Column:
     """A titled white box.
 
     Args:
-        content: Charts, HoloViews panes, tables or any other Panel objects.
+        content: Charts, tables or any other Panel objects.
         note: A line under the title that says how to read the content.
         height: Of each figure, in rem (15 pixels on a laptop, 21 on a projector).
         share: Its width in a `row`, relative to the other cards.
@@ -129,15 +147,13 @@ def card(
 
 
 def _sized(item: Any, height: float) -> Any:
-    if isinstance(item, Chart):
-        item.figure.sizing_mode = "stretch_both"
-        item = pn.pane.Bokeh(item.figure)
-    if not isinstance(item, pn.pane.Bokeh | pn.pane.HoloViews):
+    if not isinstance(item, Chart):
         return item
-    item.param.update(sizing_mode="stretch_both", margin=0)
+    item.figure.sizing_mode = "stretch_both"
+    pane = pn.pane.Bokeh(item.figure, sizing_mode="stretch_both", margin=0)
     # Panel takes only pixels for a height, which would not grow on a projector.
     size = f"height: {height}rem !important; flex: none !important;"
-    return stack(item, css=size, height=round(15 * height))
+    return stack(pane, css=size, height=round(15 * height))
 
 
 def row(*cards: pn.Column) -> pn.Row:
@@ -163,6 +179,6 @@ def tabs(pages: dict[str, list[Any]]) -> ui.Tabs:
         sx={
             "& .MuiTabs-root": {"minHeight": 0, "mb": "0.6rem"},
             "& .MuiTab-root": compact,
-            "& .MuiTabs-scrollButtons.Mui-disabled": {"display": "none"},
+            "& .MuiTabs-scrollButtons": {"display": "none"},
         },
     )
