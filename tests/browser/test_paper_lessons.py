@@ -20,7 +20,7 @@ def wait_for(app, text):
 
 def test_the_ladder_shows_a_false_effect_from_shortened_histories(app):
     app.open("attenuation", subjects=2000)
-    expect(app.sentence).to_contain_text("The true γ₃ is 1.00. Noise moves the estimate by −0.")
+    expect(app.sentence).to_contain_text("Noise moves that by −0.")
     open_tab(app, "Noise and reliability")
     wait_for(app, "Fewer visits, weaker effect")
     app.slide("Effect of variability", 0)
@@ -48,7 +48,7 @@ def test_estimators_follow_the_scenario_and_the_choice(app):
         wait_for(app, title)
 
 
-def test_models_can_be_stepped_through_and_made_true(app):
+def test_models_can_be_stepped_through_and_made_true(app, server_log):
     app.open("model_selection", subjects=150)
     wait_for(app, "exp(α₀ + γ₁ I + γ₂ S + γ₃ log V)")
     app.page.locator(".shown").get_by_role("button", name="II", exact=True).click()
@@ -64,6 +64,16 @@ def test_models_can_be_stepped_through_and_made_true(app):
     wait_for(app, "of 40 cohorts")
     app.press("Cancel")
     wait_for(app, "Cancelled: incomplete")
+    assert "reference already known" not in server_log.read_text()
+
+
+def test_axis_text_grows_on_a_projector_in_pixels_that_bokeh_can_measure(new_app):
+    app = new_app(viewport={"width": 1920, "height": 1080}).open("studies", subjects=150)
+    size = app.page.evaluate(
+        """() => [...Bokeh.index.all_views()].find(view => view.model.type == "LinearAxis")
+            .visuals.axis_label_text.values().font_size"""
+    )
+    assert float(size.removesuffix("px")) > 18
 
 
 def test_the_glaucoma_trial_is_labelled_and_refitted(app):

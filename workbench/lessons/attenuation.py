@@ -94,9 +94,10 @@ class Attenuation(Lesson):
             "Log hazard ratio",
             {
                 "truth": Series(METHOD_COLOURS["oracle"], ("band", "line"), "True variance"),
-                "noise": Series(ORDERED_COLOURS[1], ("band", "dashed"), "From all visits"),
-                "shortened": Series(two_step, ("band", "line"), "From visits before the event"),
+                "noise": Series(ORDERED_COLOURS[1], ("band", "dashed"), "All visits"),
+                "shortened": Series(two_step, ("band", "line"), "Visits before the event"),
             },
+            legend="above",
             baseline=0,
         )
         noise = row(
@@ -110,7 +111,7 @@ class Attenuation(Lesson):
                 "The effect as a free curve",
                 self._effects,
                 height=24,
-                note="The paper's Figure 2, with 95% bands.",
+                note="No straight line is assumed. With 95% bands.",
             ),
         )
         pages = {
@@ -143,18 +144,16 @@ class Attenuation(Lesson):
         ladder = outcome.ladder.reindex(list(ROWS))
         mean = ladder["mean"].map(number)
         step = ladder["step"].map(lambda change: "+" * (change >= 0.005) + number(change))
-        truth = f"The true γ3 is {number(outcome.settings.log_variance_association)}."
+        truth = f"The true γ3 is {number(outcome.settings.log_variance_association)}"
+        joint = f" The joint model gives {mean['joint']}." * pd.notna(ladder.at["joint", "mean"])
         if ladder.loc[:"shortened", "mean"].isna().any():
-            return f"{truth} These data give no estimate on some rungs."
-        joint = (
-            ""
-            if pd.isna(ladder.at["joint", "mean"])
-            else f" The joint model gives {mean['joint']}."
-        )
+            failed = any(outcome.ladder["failure"])
+            return f"{truth}.{' These data give no estimate on some rungs.' * failed}{joint}"
         return (
-            f"{truth} Noise moves the estimate by {step['noise']}, the minimum of three visits by "
-            f"{step['filter']} and histories that the event cuts short by {step['shortened']}, "
-            f"which leaves the two-step fit at {mean['shortened']}.{joint}"
+            f"{truth}, and the true variances give {mean['truth']}. Noise moves that by "
+            f"{step['noise']}, the minimum of three visits by {step['filter']} and histories that "
+            f"the event cuts short by {step['shortened']}, which leaves the two-step fit at "
+            f"{mean['shortened']}.{joint}"
         )
 
     def warnings(self, outcome: Outcome) -> list[str]:

@@ -1,16 +1,16 @@
 """Lesson 3: seven measures of one patient's variability, against the truth."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import pandas as pd
-import panel as pn
-import panel.ui as ui
 import param
 
 from workbench.analysis.regression import REGRESSIONS
 from workbench.analysis.variability import DIVISORS, ESTIMATORS, SD_ESTIMATORS, fit_marker
 from workbench.fitting.engine import Progress
 from workbench.lessons.framework import Guess, Lesson, Settings, Table, card, number, row, tabs
+from workbench.lessons.framework.parts import button, side_by_side, stack
 from workbench.plots.forest import Forest
 from workbench.plots.series import Series, SeriesChart, split
 from workbench.plots.style import CATEGORY_COLOURS, INK
@@ -51,7 +51,9 @@ class Estimators(Lesson):
     dropout = param.Number(0.15, bounds=(0, 0.3), step=0.01, label="Dropout strength, κ")
     subjects = param.Integer(1000, bounds=(100, 3000), step=100, label="Patients")
     divisor = param.Selector(objects=list(DIVISORS), label="Divisor of the residual variance")
-    regression = param.Selector(objects=list(REGRESSIONS), label="Survival model")
+    regression = param.Selector(
+        objects={r.capitalize(): r for r in REGRESSIONS}, label="Survival model"
+    )
 
     prominent = ("estimator", "log_variance_variance", "dropout")
     drawer = ("subjects", "divisor", "regression")
@@ -89,19 +91,11 @@ class Estimators(Lesson):
     def widget(self, name: str) -> Any:
         if name != "dropout":
             return super().widget(name)
-        buttons = [
-            ui.Button(
-                label=f"Scenario {letter}",
-                variant="outlined",
-                size="small",
-                margin=0,
-                sizing_mode="stretch_width",
-                on_click=lambda event, preset=preset: self.param.update(**preset),
-            )
+        presets = (
+            button(f"Scenario {letter}", partial(self.param.update, **preset), sx={"px": 0})
             for letter, preset in _PRESETS.items()
-        ]
-        presets = pn.Row(*buttons, sizing_mode="stretch_width", styles={"gap": "0.4rem"})
-        return pn.Column(super().widget(name), presets, sizing_mode="stretch_width")
+        )
+        return stack(super().widget(name), side_by_side(*presets), gap=0)
 
     def view(self) -> list[Any]:
         self._table = Table()
@@ -115,12 +109,12 @@ class Estimators(Lesson):
         )
         self._biases = SeriesChart(
             "Visits",
-            "Bias, % (negative: too large)",
+            "Bias, %",
             {
                 name: Series(_COLOURS[name], ("line", "points"), _LABELS[name], marker)
                 for name, marker in _MARKERS.items()
             },
-            legend="bottom_left",
+            legend="above",
             baseline=0,
         )
         self._distributions = SeriesChart(
@@ -128,11 +122,17 @@ class Estimators(Lesson):
             "Density",
             {"truth": Series(INK, ("dashed",), "Truth")}
             | {name: Series(_COLOURS[name], label=_LABELS[name]) for name in SD_ESTIMATORS[1:]},
+            legend="above",
             x_axis_type="log",
         )
         self._forest = Forest("Hazard ratio per SD of the log measure", null=1, span=(0.9, 1.8))
         against_truth = row(
-            card("Estimate against truth", self._scatter, height=23, note="A dot a patient."),
+            card(
+                "Estimate against truth",
+                self._scatter,
+                height=23,
+                note="A dot a patient. Dashed: no error.",
+            ),
             card(
                 "All seven",
                 self._table,
@@ -145,13 +145,13 @@ class Estimators(Lesson):
                 "Bias by number of visits",
                 self._biases,
                 height=23,
-                note="Dropout gives patients different numbers.",
+                note="Below zero, the estimates are too large.",
             ),
             card(
                 "Shrunken and restored",
                 self._distributions,
                 height=23,
-                note="The distribution over patients.",
+                note="How the estimates are spread over the patients.",
             ),
         )
         note = (
@@ -178,10 +178,10 @@ class Estimators(Lesson):
         scores = outcome.scores
         table = {
             "Estimator": scores.index.map(_LABELS),
-            "Patients": scores["subjects"],
+            "Patients": scores["subjects"].map("{:,}".format),
             "Bias": scores["bias_percent"].map(_percent, na_action="ignore"),
             "In the paper": scores["published"].map(_percent, na_action="ignore"),
-            "Rank agreement": scores["rank_agreement"],
+            "Rank correlation": scores["rank_agreement"],
             "Spread ÷ true spread": scores["spread"],
         }
         self._table.update(pd.DataFrame(table))

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import pandas as pd
-import panel as pn
 import panel.ui as ui
 import param
 
@@ -13,6 +12,7 @@ from workbench.analysis.criteria import CRITERIA
 from workbench.analysis.illustration import fitted_subjects
 from workbench.fitting.engine import Progress
 from workbench.lessons.framework import Guess, Lesson, Settings, Table, Text, card, row, tabs
+from workbench.lessons.framework.parts import COMPACT, stack
 from workbench.model.spec import MODELS, PAPER_MODELS
 from workbench.plots.series import Series, SeriesChart, split
 from workbench.plots.style import CATEGORY_COLOURS
@@ -54,11 +54,11 @@ class ModelSelection(Lesson):
     display_only = ("shown",)
     slow = True
     guess = Guess(
-        "Model III makes the data. Model VII is Model III with three needless links. Its marginal "
-        "DIC is usually…",
-        ("far smaller", "slightly larger", "far larger"),
-        "slightly larger",
-        "A needless parameter costs about 2 and buys back about 1 by fitting noise.",
+        "Add three needless parameters to the true model. Its predictions for new patients are "
+        "usually…",
+        ("better", "slightly worse", "far worse"),
+        "slightly worse",
+        "Each fits a little noise, and adds about 1 to marginal DIC, WAIC and LOO.",
     )
 
     @staticmethod
@@ -85,17 +85,9 @@ class ModelSelection(Lesson):
     def widget(self, name: str) -> Any:
         if name == "subjects":
             return super().widget(name)
-        buttons = ui.RadioButtonGroup.from_param(
-            self.param[name],
-            label="",
-            description=None,
-            size="small",
-            margin=0,
-            sizing_mode="stretch_width",
-        )
-        return pn.Column(
-            Text(self.param[name].label), buttons, sizing_mode="stretch_width", css_classes=[name]
-        )
+        setting = self.param[name]
+        buttons = ui.RadioButtonGroup.from_param(setting, label="", description=None, **COMPACT)
+        return stack(Text(setting.label), buttons, gap=0, css_classes=[name])
 
     def view(self) -> list[Any]:
         colours = dict(enumerate(CATEGORY_COLOURS[:3]))
@@ -146,7 +138,10 @@ class ModelSelection(Lesson):
         if not any(fit.converged for fit in outcome.comparison.fits.values()):
             return f"{made} No fit converged, so the criteria choose nothing."
         dic, loo = (_choice(outcome.comparison.ranking(name)["verdict"]) for name in ("dic", "loo"))
-        return f"{made} The paper's DIC prefers {dic}. Leaving one subject out prefers {loo}."
+        return (
+            f"{made} The paper's criterion, conditional DIC, prefers {dic}. "
+            f"Leaving one patient out at a time (LOO) prefers {loo}."
+        )
 
     def warnings(self, outcome: Outcome) -> list[str]:
         return [
@@ -180,10 +175,11 @@ def _equations(name: str) -> str:
     model = MODELS[name]
     slope = " + S t" * (model.random_formula != "1")
     variance = "V, the patient's own" if model.own_variance else "σ², the same for all"
-    links = "".join(f" + {_TERMS[effect]}" for effect in model.associations)
+    terms = (_TERMS[effect].replace(" ", "\N{NO-BREAK SPACE}") for effect in model.associations)
+    links = "".join(f" + {term}" for term in terms)
     return f"y = β0 + β1 t + I{slope} + e\nvar(e) = {variance}\nh(t) = h₀(t) exp(α0{links})"
 
 
 def _choice(verdicts: pd.Series) -> str:
     best, ties = (", ".join(verdicts.index[verdicts == verdict]) for verdict in ("best", "tie"))
-    return f"{best} (tied with {ties})" if ties else f"{best}, with no tie"
+    return f"{best} (tied with {ties})" if ties else best

@@ -9,9 +9,10 @@ import param
 
 from workbench.fitting.engine import Progress
 from workbench.lessons.framework import Guess, Lesson, Settings, Table, Text, card, number, row
+from workbench.lessons.framework.verdicts import phrase
 from workbench.plots.forest import Forest
 from workbench.plots.zip import ZipPlot
-from workbench.studies.performance import performance, trusted, zip_table
+from workbench.studies.performance import interval_verdict, performance, trusted, zip_table
 from workbench.studies.recovery import METHODS, WORLDS, recovery_study
 from workbench.studies.replicates import Study
 
@@ -34,7 +35,7 @@ class Studies(Lesson):
             "A curved trend": "curved",
         },
         label="The world",
-        doc="In the last two, the joint model is wrong.",
+        doc="Heavy tails and curves break the joint model's assumptions.",
     )
     log_variance_association = param.Number(
         0.5, bounds=(-1, 1.5), step=0.05, label="Effect of variability, γ3"
@@ -80,12 +81,14 @@ class Studies(Lesson):
         self._forest.update(labelled, truth=rows["truth"].iloc[0])
 
     def sentence(self, rows: pd.DataFrame) -> str:
-        intervals = zip_table(rows)
-        covering = intervals.loc[intervals["covers"], "method"]
-        who = ", ".join(covering) or "no method"
+        truth = rows["truth"].iloc[0]
+        two_step, joint = (
+            phrase(interval_verdict(found.lower, found.upper, truth), found.mean)
+            for found in rows[rows["method"] != "oracle"].itertuples()
+        )
         return (
-            f"In the first cohort, the true γ3 of {number(rows['truth'].iloc[0])} is inside the "
-            f"interval of: {who}. One cohort cannot tell luck from merit."
+            f"The true γ3 is {number(truth)}. In the first cohort the two-step fit {two_step}. "
+            f"The joint fit {joint}. One cohort cannot tell luck from merit."
         )
 
     def warnings(self, rows: pd.DataFrame) -> list[str]:

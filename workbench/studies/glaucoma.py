@@ -13,13 +13,14 @@ from workbench.analysis.comparison import Comparison
 from workbench.analysis.two_step import GAMMA_3, line_effects, two_step
 from workbench.analysis.variability import fit_marker
 from workbench.data.cohort import Cohort
-from workbench.fitting.engine import Progress, no_progress
+from workbench.fitting.engine import Progress, no_progress, part_of
 from workbench.fitting.run import fit
 from workbench.model.priors import PaperPriors
 from workbench.model.spec import require_choice
-from workbench.simulation.simulate import Simulation
+from workbench.simulation.simulate import Simulation, simulate
 from workbench.studies.performance import estimate_rows, trusted
 from workbench.studies.published import published
+from workbench.studies.replicates import Study
 from workbench.studies.selection import compare_paper_models
 
 METHODS = ("joint", "joint-v", "marker-only", "two-step")
@@ -80,12 +81,8 @@ def table3_column(
     them, are in `published_mean`, `published_lower` and `published_upper`.
     """
     require_choice("method", method, METHODS)
-    cohort, scenario, seed = (
-        trial_cohort(simulation, min_visits),
-        simulation.scenario,
-        simulation.seed,
-    )
-    model = scenario.model("V" if method == "joint-v" else "VII")
+    cohort, seed = trial_cohort(simulation, min_visits), simulation.seed
+    model = simulation.scenario.model("V" if method == "joint-v" else "VII")
     sampler = fit_marker if method == "marker-only" else fit
     paper = published("table3").query("method == @method")
     rows = estimate_rows(
@@ -102,15 +99,34 @@ def table3_column(
     return trusted(rows).assign(min_visits=min_visits).join(limits, on="parameter")
 
 
-def sensitivity(
-    simulation: Simulation, min_visits: int = 1, progress: Progress = no_progress
-) -> pd.DataFrame:
+def analyses(min_visits: int) -> list[tuple[str, int]]:
+    """Each method with the fewest visits that it needs, and with `min_visits` if that is more."""
+    return [
+        (method, visits)
+        for method, fewest in (("joint", 1), ("two-step", 3))
+        for visits in sorted({fewest, max(fewest, min_visits)})
+    ]
+
+
+def copies_study(gamma3: float, min_visits: int) -> Study:
+    """Each replicate is a new copy of the trial, with the γ3 of each of the `analyses`."""
+    name = f"copies of the trial at γ3 = {gamma3}, with {min_visits} visits"
+    return Study(name, partial(_one_copy, gamma3, min_visits))
+
+
+def _one_copy(gamma3: float, min_visits: int, seed: int) -> pd.DataFrame:
+    simulation = simulate("ohts", seed, log_variance_association=gamma3)
+    rows = pd.concat(table3_column(simulation, *key) for key in analyses(min_visits))
+    return rows[rows["parameter"] == GAMMA_3]
+
+
+def sensitivity(simulation: Simulation, progress: Progress = no_progress) -> pd.DataFrame:
     """Model VII's `estimate_rows` for the hazard under each `variant` that the paper tries.
 
     Every prior (normal, on the precisions, and on ρ) has variance 1,000, 100, 10 or 1. Then come
     the paper's final priors, with a Weibull baseline and with ρ fixed at 1.
     """
-    cohort, model = trial_cohort(simulation, min_visits), simulation.scenario.model()
+    cohort, model = trial_cohort(simulation), simulation.scenario.model()
     variants = {
         f"Prior variances {variance:,}": (
             model,
@@ -120,12 +136,9 @@ def sensitivity(
     }
     variants["The paper's priors"] = (model, PaperPriors())
     variants["The same, ρ fixed at 1"] = (replace(model, baseline="exponential"), PaperPriors())
-    tables: list[pd.DataFrame] = []
-
-    def report(share: float) -> None:
-        progress((len(tables) + share) / len(variants))
-
-    for variant, (specification, priors) in variants.items():
+    tables = []
+    for done, (variant, (specification, priors)) in enumerate(variants.items()):
+        report = part_of(progress, done, len(variants))
         names = ["association[intercept]", "association[slope]", GAMMA_3]
         names += ["weibull_shape"] * (specification.baseline == "weibull")
         compute = partial(
