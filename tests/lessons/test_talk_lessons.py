@@ -1,5 +1,7 @@
 """Lessons 7 to 9 without a browser, and the cache of their slow fits."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -51,6 +53,17 @@ def test_structures_are_compared_cross_validated_and_stacked(quick_structures):
     assert lesson.result.weights.groupby("landmark")["weight"].sum().to_numpy() == pytest.approx(1)
     lesson.validation.start(block=True)
     assert lesson.validation.result["weight"].sum() == pytest.approx(1)
+
+
+def test_a_patients_outlook_is_shown_before_any_slow_fit_is_asked_for(monkeypatch):
+    def quick_fit(cohort, model, progress):
+        return wb.fit(cohort, model, engine="integrated")
+
+    monkeypatch.setattr(association, "_fits", {})
+    monkeypatch.setattr(association, "cached_fit", quick_fit)
+    settings = SimpleNamespace(patient=2, landmark=5, window=3, variability=True)
+    first = next(association.Association.compute(settings, no_progress))
+    assert list(first.curves) == ["shared", "correlated", "averaged"]
 
 
 def test_nothing_is_predicted_for_a_patient_who_has_died(quick_structures):

@@ -12,13 +12,15 @@ from workbench.analysis.time_dependent_cox import carried_forward
 from workbench.fitting.engine import Progress
 from workbench.fitting.result import Fit
 from workbench.lessons.framework import Guess, Lesson, Settings, card, number
+from workbench.lessons.framework.verdicts import phrase
 from workbench.lessons.slow_fits import cached_fit
 from workbench.plots.forest import Forest
 from workbench.plots.series import Series, SeriesChart
 from workbench.plots.style import METHOD_COLOURS, MUTED
 from workbench.simulation.from_model import ModelSimulation
-from workbench.studies.last_reading import YEARS, compare_with_cox, marker_study
+from workbench.studies.last_reading import YEARS, compare_with_cox, marker_study, with_joint
 from workbench.studies.patients import one_patient
+from workbench.studies.performance import interval_verdict
 
 PICTURED_PATIENTS = 12
 _ROWS = {
@@ -63,12 +65,10 @@ class TimeDependentCox(Lesson):
     def compute(settings: Settings, progress: Progress) -> Iterator[Outcome]:
         truth = settings.association
         simulation = marker_study(truth, settings.noise_sd, settings.interval, seed=settings.seed)
-        yield _outcome(truth, simulation, None)
-        yield _outcome(
-            truth,
-            simulation,
-            cached_fit(simulation.cohort, simulation.design.model, progress=progress),
-        )
+        estimates = compare_with_cox(simulation)
+        yield Outcome(truth, estimates, _pictures(simulation, None), None)
+        joint = cached_fit(simulation.cohort, simulation.design.model, progress=progress)
+        yield Outcome(truth, with_joint(estimates, joint), _pictures(simulation, joint), joint)
 
     def view(self) -> list[Any]:
         self._forest = Forest("Log hazard ratio per unit of the marker", span=(0, 1.3))
@@ -80,7 +80,6 @@ class TimeDependentCox(Lesson):
             "event": Series(MUTED, ("points", "ring")),
         }
         self._path = SeriesChart("Years", "Marker", series, x_range=(-0.2, YEARS + 0.2))
-        self._path.figure.add_layout(self._path.figure.legend[0], "right")
         return [
             card(
                 "What each model takes the marker to be",
@@ -92,7 +91,7 @@ class TimeDependentCox(Lesson):
                 "Estimates of the association, with 95% intervals",
                 self._forest,
                 note="The two green fits need the truth, so no real study can make them.",
-                height=12,
+                height=13,
             ),
         ]
 
@@ -105,11 +104,11 @@ class TimeDependentCox(Lesson):
 
     def sentence(self, outcome: Outcome) -> str:
         cox, joint = (
-            _verdict(outcome.estimates.loc[name], outcome.truth)
-            for name in ("last-reading", "joint")
+            phrase(interval_verdict(found.lower, found.upper, outcome.truth), found.mean)
+            for found in outcome.estimates.loc[["last-reading", "joint"]].itertuples()
         )
         if outcome.joint is None:
-            joint = "takes longer: some seconds, and about a minute the first time"
+            joint = "is still being fitted, which is slowest the first time"
         return (
             f"The true association is {number(outcome.truth)}. The Cox model on the last reading "
             f"{cox}. The joint model {joint}."
@@ -119,18 +118,8 @@ class TimeDependentCox(Lesson):
         return () if outcome.joint is None else outcome.joint.warnings
 
 
-def _verdict(estimate: pd.Series, truth: float) -> str:
-    if estimate.isna().any():
-        return "has no reliable estimate"
-    found = f"gives {number(estimate['mean'])}"
-    if estimate["lower"] <= truth <= estimate["upper"]:
-        return f"{found}, and its interval covers the truth"
-    return f"{found}: its whole interval is too {'low' if estimate['upper'] < truth else 'high'}"
-
-
-def _outcome(truth: float, simulation: ModelSimulation, joint: Fit | None) -> Outcome:
-    pictures = [_picture(simulation, position, joint) for position in range(PICTURED_PATIENTS)]
-    return Outcome(truth, compare_with_cox(simulation, joint), pictures, joint)
+def _pictures(simulation: ModelSimulation, joint: Fit | None) -> list[dict[str, pd.DataFrame]]:
+    return [_picture(simulation, position, joint) for position in range(PICTURED_PATIENTS)]
 
 
 def _picture(

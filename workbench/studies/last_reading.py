@@ -61,9 +61,16 @@ def compare_with_cox(simulation: ModelSimulation, joint: Fit | None = None) -> p
         "last-reading": cohort,
     }
     rows = {name: time_dependent_cox(each).loc[ASSOCIATION] for name, each in cohorts.items()}
-    if joint is not None and joint.converged and ASSOCIATION not in joint.unidentified:
-        rows["joint"] = joint.summary().loc[ASSOCIATION]
-    return pd.DataFrame(rows).T.reindex([*cohorts, "joint"], columns=["mean", "lower", "upper"])
+    table = pd.DataFrame(rows).T.reindex([*cohorts, "joint"], columns=["mean", "lower", "upper"])
+    return table if joint is None else with_joint(table, joint)
+
+
+def with_joint(table: pd.DataFrame, joint: Fit) -> pd.DataFrame:
+    """A table from `compare_with_cox`, with its row `joint` from this fit."""
+    table = table.copy()
+    if joint.converged and ASSOCIATION not in joint.unidentified:
+        table.loc["joint"] = joint.summary().loc[ASSOCIATION, table.columns]
+    return table
 
 
 def _read_exactly(cohort: Cohort, times: Floats, values: Floats) -> Cohort:

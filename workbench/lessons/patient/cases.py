@@ -32,6 +32,7 @@ SCENARIO = Scenario(
 
 type Edit = Sequence[float]
 """Which of the two patients (0 or 1), a time and a reading."""
+type Readings = Sequence[tuple[float, float]]
 
 
 class Case(NamedTuple):
@@ -59,30 +60,19 @@ def follow(
 ) -> list[Case]:
     """The two patients at their `visit`-th visits, or their last if they had fewer."""
     check_edits(edits)
-    fit = fit_of(source)
-    cohort = twins(SCENARIO) if source == TWINS else fit.cohort
     cases = []
-    for side, chosen in enumerate(cohort.subjects.index if source == TWINS else ids):
-        patient = one_patient(cohort, chosen)
-        for time, marker in (reading for whose, *reading in edits if whose == side):
-            patient = with_reading(patient, time, marker)
-        curves = []
+    for side, chosen in enumerate(twins(SCENARIO).subjects.index if source == TWINS else ids):
+        readings = [(time, marker) for whose, time, marker in edits if whose == side]
+        patient, curves = _patient(source, chosen, readings), []
         for landmark in patient.time[:visit]:
             progress(side / 2)
-            curves.append(_curve(fit, _History(patient.known_at(landmark))))
+            known = tuple(reading for reading in readings if reading[0] <= landmark)
+            curves.append(_curve(source, chosen, known, landmark))
         outlooks = pd.concat(c[c["horizon"] == c["landmark"] + WINDOW] for c in curves)
         times = np.linspace(0, max(patient.time[-1], landmark + WINDOW), 30)
+        path = predict_marker(fit_of(source), patient, landmark, times)
         name = f"The {chosen} twin" if source == TWINS else f"Patient {chosen}"
-        cases.append(
-            Case(
-                name,
-                patient,
-                landmark,
-                predict_marker(fit, patient, landmark, times),
-                curves,
-                outlooks,
-            )
-        )
+        cases.append(Case(name, patient, landmark, path, curves, outlooks))
     return cases
 
 
@@ -99,23 +89,17 @@ def check_edits(edits: Sequence[Edit]) -> None:
         )
 
 
-class _History:
-    """A patient at a landmark, equal to another with the same data, so that it can key a cache."""
-
-    def __init__(self, known: Cohort) -> None:
-        self.known, self._text = known, known.to_frame().to_csv()
-
-    def __hash__(self) -> int:
-        return hash(self._text)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _History) and self._text == other._text
+def _patient(source: str, chosen: str | int, readings: Readings) -> Cohort:
+    patient = one_patient(twins(SCENARIO) if source == TWINS else fit_of(source).cohort, chosen)
+    for time, marker in readings:
+        patient = with_reading(patient, time, marker)
+    return patient
 
 
 @lru_cache(500)
-def _curve(fit: Fit, history: _History) -> pd.DataFrame:
-    landmark = history.known.followup[0]
+def _curve(source: str, chosen: str | int, readings: Readings, landmark: float) -> pd.DataFrame:
+    """Kept, so that a step to the next visit makes only one new curve."""
+    fit = fit_of(source)
     end = max(fit.design.last_followup, landmark + WINDOW)
-    return predict(
-        fit, history.known, landmark, [*np.linspace(landmark, end, 30), landmark + WINDOW]
-    )
+    horizons = [*np.linspace(landmark, end, 30), landmark + WINDOW]
+    return predict(fit, _patient(source, chosen, readings), landmark, horizons)

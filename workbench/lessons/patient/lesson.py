@@ -13,6 +13,7 @@ from workbench.data.options import parse_number
 from workbench.errors import InputError
 from workbench.fitting.engine import Progress
 from workbench.lessons.framework import Guess, Lesson, Settings, Text, card, number, row, stack
+from workbench.lessons.framework.parts import COMPACT, button, side_by_side
 from workbench.lessons.patient.cases import (
     MAX_TIME,
     SOURCES,
@@ -33,7 +34,6 @@ from workbench.plots.patient import (
 MAX_VISIT = 20
 SAME_VISIT = 0.2
 """A reading set within this many years of a visit replaces that visit's."""
-_COMPACT: dict[str, Any] = {"size": "small", "margin": 0, "sizing_mode": "stretch_width"}
 
 
 class Patient(Lesson):
@@ -53,7 +53,7 @@ class Patient(Lesson):
         "Two patients have the same level and trend. Can their outlooks differ?",
         ("no, never", "yes, if their scatter differs"),
         "yes, if their scatter differs",
-        "Choose “Same mean, different variability” and step through the visits.",
+        "Scatter can carry risk of its own. See the patients “Same mean, different variability”.",
     )
 
     @staticmethod
@@ -97,20 +97,17 @@ class Patient(Lesson):
     def widget(self, name: str) -> Any:
         if name != "visit":
             return super().widget(name)
-        back, on = (
-            ui.Button(label=label, on_click=partial(self._step, change), **_COMPACT)
-            for label, change in (("Previous visit", -1), ("Next visit", 1))
-        )
-        return stack(super().widget(name), _side_by_side(back, on), self._editor())
+        back = button("Previous visit", partial(self._step, -1), variant="contained")
+        on = button("Next visit", partial(self._step, 1), variant="contained")
+        return stack(super().widget(name), side_by_side(back, on), self._editor())
 
     def show(self, cases: list[Case]) -> None:
         self._cases = cases
         for case, chart, caption in zip(cases, self._markers, self._captions, strict=True):
             chart.update(case.patient, case.landmark, case.path)
-            caption.text = (
-                f"{case.name}, visit {len(case.curves)} of {len(case.patient.visits)}. "
-                "Grey readings are still to come."
-            )
+            visit, visits = len(case.curves), len(case.patient.visits)
+            later = " Grey readings are still to come." * (visit < visits)
+            caption.text = f"{case.name}, visit {visit} of {visits}.{later}"
         self._survival.update([case.curves for case in cases])
         self._outlooks.update([case.outlooks for case in cases])
 
@@ -136,11 +133,11 @@ class Patient(Lesson):
         self.param.update(edits=[*others, [side, time, round(marker, 2)]], visit=visit)
 
     def _editor(self) -> pn.Column:
-        whose = ui.Select(label="Patient", options={"Blue": 0, "Green": 1}, value=0, **_COMPACT)
-        time, marker = (ui.TextInput(label=label, **_COMPACT) for label in ("Year", "Reading"))
+        whose = ui.Select(label="Patient", options={"Blue": 0, "Green": 1}, value=0, **COMPACT)
+        time, marker = (ui.TextInput(label=label, **COMPACT) for label in ("Year", "Reading"))
         fault = Text(kind="warning")
 
-        def submit(event: object) -> None:
+        def submit() -> None:
             try:
                 reading = [parse_number(field.value_input) for field in (time, marker)]
                 check_edits([[whose.value, *reading]])
@@ -150,26 +147,19 @@ class Patient(Lesson):
                 fault.text = ""
                 self.set_reading(whose.value, *reading)
 
-        buttons = (
-            ui.Button(label=label, variant="outlined", on_click=action, **_COMPACT)
-            for label, action in (("Set reading", submit), ("Undo changes", self._undo))
-        )
+        buttons = button("Set reading", submit), button("Undo changes", self._undo)
         hint = Text("To add or change a reading, click on a patient's chart, or:", kind="note")
-        return stack(hint, _side_by_side(whose, time, marker), _side_by_side(*buttons), fault)
+        return stack(hint, side_by_side(whose, time, marker), side_by_side(*buttons), fault)
 
     def _tap(self, side: int, event: Any) -> None:
         self.set_reading(side, min(max(event.x, 0.0), MAX_TIME), event.y)
 
-    def _step(self, change: int, event: object) -> None:
+    def _step(self, change: int) -> None:
         last = min(max((len(case.patient.visits) for case in self._cases), default=1), MAX_VISIT)
         self.visit = max(1, min(min(self.visit, last) + change, last))
 
     def _undo(self, *events: object) -> None:
         self.edits = []
-
-
-def _side_by_side(*widgets: Any) -> pn.Row:
-    return pn.Row(*widgets, sizing_mode="stretch_width", styles={"gap": "0.5rem"})
 
 
 def _outlook(case: Case) -> str:
