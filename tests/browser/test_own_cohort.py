@@ -121,7 +121,7 @@ def test_faults_are_listed_at_once_and_mended_on_the_page(app):
 
 def test_two_tables_are_joined_and_an_oversized_one_is_refused(app, tmp_path):
     cohort = wb.simulate("lesson", seed=1, subjects=50).cohort
-    cohort.visits.to_csv(tmp_path / "visits.csv", index=False)
+    pd.concat([cohort.visits, cohort.visits.head(1)]).to_csv(tmp_path / "visits.csv", index=False)
     cohort.subjects.to_excel(tmp_path / "subjects.xlsx")
     (tmp_path / "huge.csv").write_bytes(bytes(MAX_UPLOAD_BYTES + 1))
     app.open("own_cohort")
@@ -129,6 +129,9 @@ def test_two_tables_are_joined_and_an_oversized_one_is_refused(app, tmp_path):
     upload(app, "visits", tmp_path / "visits.csv")
     expect(app.warnings).to_contain_text("second table")
     upload(app, "subjects", tmp_path / "subjects.xlsx")
+    expect(app.page.get_by_text("Copied rows")).not_to_contain_text("--drop-copies")
+    with app.recomputing():
+        app.press("Count them once")
     expect(app.sentence).to_contain_text(f"50 subjects, {len(cohort.visits)} readings")
     upload(app, "visits", tmp_path / "huge.csv")
     expect(app.page.get_by_text("the limit is 25 MB")).to_be_visible()

@@ -8,6 +8,7 @@ from workbench.data.tables import Upload
 from workbench.lessons.own_cohort import OwnCohort
 from workbench.lessons.own_cohort.checking import check
 from workbench.lessons.own_cohort.form import FIELDS, answers_from, options_from
+from workbench.lessons.own_cohort.results import _simulate
 from workbench.lessons.own_cohort.sources import Files, pbc_export, untidy_export
 
 
@@ -64,3 +65,14 @@ def test_what_cannot_be_estimated_is_listed_before_any_fit():
     content = b"id,time,marker,followup,event\n1,0,5,2,0\n1,1,6,2,0\n2,0,7,3,0\n"
     (fault,) = check(Files(Upload("a.csv", content)), None).faults
     assert "Nobody has the event" in fault.message
+
+
+def test_a_simulation_can_be_cancelled_within_its_first_replicate():
+    comparison = wb.every_method(wb.simulate("lesson", seed=1, subjects=100).cohort, "VII")
+
+    def cancel(share):
+        assert share == 0, "A whole replicate was waited for."
+        raise InterruptedError
+
+    with pytest.raises(InterruptedError):
+        next(_simulate(comparison, 0.5, 5, cancel))

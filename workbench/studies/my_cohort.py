@@ -6,13 +6,12 @@ from typing import Unpack
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
+from statsmodels.stats.proportion import proportion_confint
 
 from workbench.analysis.every_method import FAMILIES, MethodComparison, Plan
 from workbench.analysis.two_step import GAMMA_3
 from workbench.errors import InputError
 from workbench.fitting.engine import Progress, no_progress
-from workbench.fitting.result import INTERVAL
 from workbench.model.design import Design
 from workbench.model.parameters import Parameters
 from workbench.simulation.like_cohort import simulate_like, with_gamma3
@@ -73,15 +72,20 @@ class DesignResults:
         return f"{heading}\n{shown.to_string(float_format='{:.2f}'.format, na_rep='')}"
 
 
-def my_cohort_study(comparison: MethodComparison, gamma3: float) -> Study:
-    """The experiment behind `simulate_my_cohort`, to stream or to run elsewhere."""
+def my_cohort_study(
+    comparison: MethodComparison, gamma3: float, each_fit: Progress = no_progress
+) -> Study:
+    """The experiment behind `simulate_my_cohort`, to stream or to run elsewhere.
+
+    `each_fit` follows the fits within a replicate, wherever that runs.
+    """
     fit = comparison.fit
     require_gamma3(gamma3)
     if not fit.converged:
         raise InputError("The joint model has not converged, so it cannot stand for the cohort.")
     truths = [with_gamma3(fit.design, fit.mean_parameters(), value) for value in (0.0, gamma3)]
     name = f"{fit.cohort} at γ3 = {gamma3}: {comparison.plan}, {fit.summary()['mean'].tolist()}"
-    return Study(name, partial(_replicate, fit.design, truths, comparison.plan))
+    return Study(name, partial(_replicate, fit.design, truths, comparison.plan, each_fit))
 
 
 def simulate_my_cohort(
@@ -111,19 +115,21 @@ def require_gamma3(gamma3: float) -> None:
         )
 
 
-def _replicate(design: Design, truths: list[Parameters], plan: Plan, seed: int) -> pd.DataFrame:
+def _replicate(
+    design: Design, truths: list[Parameters], plan: Plan, each_fit: Progress, seed: int
+) -> pd.DataFrame:
     tables = []
     for parameters in truths:
         cohort = simulate_like(design, parameters, np.random.default_rng(seed))
         truth = {GAMMA_3: parameters.associations["log_variance"][0]}
-        for method, run in plan.methods(cohort, seed).items():
+        for method, run in plan.methods(cohort, seed, each_fit).items():
+            each_fit(0.0)
             tables.append(estimate_rows(method, run, truth).assign(events=cohort.events))
     return pd.concat(tables, ignore_index=True)
 
 
 def _with_limits(name: str, share: pd.Series, measures: pd.DataFrame) -> dict[str, pd.Series]:
     """Unlike a standard error, Wilson's limits do not shrink to nothing at 0% and 100%."""
-    weight = ndtri(INTERVAL[1]) ** 2 / (measures["replicates"] - measures["failed"])
-    centre, margin = share + weight / 2, np.sqrt(weight * (share * (1 - share) + weight / 4))
-    lower, upper = ((centre + side * margin) / (1 + weight) for side in (-1, 1))
-    return {name: share, f"{name}_lower": lower.clip(0, 1), f"{name}_upper": upper.clip(0, 1)}
+    answers = measures["replicates"] - measures["failed"]
+    lower, upper = proportion_confint(share * answers, answers, method="wilson")
+    return {name: share, f"{name}_lower": lower, f"{name}_upper": upper}

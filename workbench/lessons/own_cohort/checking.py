@@ -1,27 +1,33 @@
 """The first step on the page: read the tables, and show their faults or the cohort."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Literal, NamedTuple
 
 import panel as pn
-import panel.ui as ui
 
 from workbench.data import tables
 from workbench.data.cohort import Cohort
-from workbench.data.faults import CohortError, Fault, Remedy, quoted
+from workbench.data.faults import CohortError, Fault, Note, Remedy, quoted
 from workbench.data.options import ROLES
 from workbench.data.read import read_cohort
 from workbench.data.roles import status_values
 from workbench.errors import InputError
-from workbench.lessons.framework import Table, Text, card, row
-from workbench.lessons.own_cohort.form import FIELDS, Answers, answers_from, options_from
+from workbench.lessons.framework.parts import Table, Text, button, card, row, side_by_side, stack
+from workbench.lessons.own_cohort.form import (
+    FIELDS,
+    Answers,
+    answers_from,
+    options_from,
+    whereabouts,
+)
 from workbench.lessons.own_cohort.sources import Files
 from workbench.model.estimable import estimable_design
 from workbench.model.spec import named_model
 from workbench.plots.own_cohort import Readings
 from workbench.report.tables import flow_table, opening_rows
 
-_REMEDIES = {"gap": "0.5rem", "padding-left": "1.1rem"}
+type OnRemedy = Callable[[Remedy], None]
 
 
 class Checked(NamedTuple):
@@ -62,8 +68,9 @@ def check(files: Files, answers: Answers | None) -> Checked:
 class CohortCards:
     """The flow table, the reader's notes and some subjects' readings."""
 
-    def __init__(self) -> None:
-        self._flow, self._notes, self._readings = Table(), Text(kind="note"), Readings()
+    def __init__(self, on_remedy: OnRemedy) -> None:
+        self._on_remedy = on_remedy
+        self._flow, self._notes, self._readings = Table(), stack(gap=0.35), Readings()
         self.row = row(
             card("Who is analysed", self._flow, self._notes),
             card("Some subjects' readings", self._readings, note="Dark: those who had the event."),
@@ -71,28 +78,24 @@ class CohortCards:
 
     def show(self, cohort: Cohort) -> None:
         self._flow.update(flow_table(cohort))
-        self._notes.text = "\n".join(cohort.notes)
+        self._notes.objects = [
+            _with_remedies(note if isinstance(note, Note) else Note(note), "note", self._on_remedy)
+            for note in cohort.notes
+        ]
         self._readings.update(cohort)
 
 
 class DataCards:
     """Faults with a button for each remedy, or else the cohort; then the tables' first rows."""
 
-    def __init__(self, on_remedy: Callable[[Remedy], None]) -> None:
-        self._on_remedy, self._cohort = on_remedy, CohortCards()
-        self._faults = pn.Column(sizing_mode="stretch_width", styles={"gap": "0.5rem"})
-        self._previews = pn.Column(sizing_mode="stretch_width")
-        self.column = pn.Column(
-            self._faults,
-            self._cohort.row,
-            self._previews,
-            sizing_mode="stretch_width",
-            styles={"gap": "0.75rem"},
-        )
+    def __init__(self, on_remedy: OnRemedy) -> None:
+        self._on_remedy, self._cohort = on_remedy, CohortCards(on_remedy)
+        self._faults, self._previews = stack(gap=0.5), stack()
+        self.column = stack(self._faults, self._cohort.row, self._previews)
 
     def show(self, checked: Checked) -> None:
-        self._faults.objects = [self._fault(fault) for fault in checked.faults]
-        self._faults.visible = bool(checked.faults)
+        faults = [_with_remedies(fault, "warning", self._on_remedy) for fault in checked.faults]
+        self._faults.param.update(objects=faults, visible=bool(faults))
         self._cohort.row.visible = checked.cohort is not None
         if checked.cohort is not None:
             self._cohort.show(checked.cohort)
@@ -102,22 +105,16 @@ class DataCards:
         )
         self._previews.objects = [row(*previews)]
 
-    def _fault(self, fault: Fault) -> pn.Column:
-        remedies = [self._remedy(remedy) for remedy in fault.remedies if remedy.option in FIELDS]
-        return pn.Column(
-            Text(fault.message, kind="warning"),
-            pn.Row(*remedies, sizing_mode="stretch_width", styles=_REMEDIES),
-            sizing_mode="stretch_width",
-            styles={"gap": "0.3rem"},
-        )
 
-    def _remedy(self, remedy: Remedy) -> Any:
-        if remedy.value is None:
-            return Text(f"{remedy.action}: set “{FIELDS[remedy.option][0]}”.", kind="note")
-        return ui.Button(
-            label=remedy.action,
-            size="small",
-            variant="outlined",
-            margin=0,
-            on_click=lambda event: self._on_remedy(remedy),
-        )
+def _with_remedies(
+    finding: Fault | Note, kind: Literal["note", "warning"], on_remedy: OnRemedy
+) -> pn.Column:
+    remedies = [
+        Text(f"{remedy.action}: set {whereabouts(remedy.option)}.", kind="note")
+        if remedy.value is None
+        else button(remedy.action, partial(on_remedy, remedy), sizing_mode=None)
+        for remedy in finding.remedies
+        if remedy.option in FIELDS
+    ]
+    offers = [side_by_side(*remedies)] if remedies else []
+    return stack(Text(finding.message, kind=kind), *offers, gap=0.3)

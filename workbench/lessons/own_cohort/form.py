@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
-import panel as pn
 import panel.ui as ui
 
 from workbench.data import options as reading
 from workbench.data.options import ReadOptions
 from workbench.errors import InputError
+from workbench.lessons.framework.parts import side_by_side
 
 type Answers = dict[str, Any]
 """Each widget's value, by option."""
@@ -91,6 +91,11 @@ _PAIRED = (("id", "time"), ("marker", "followup"), ("event", "event_value"))
 _PROMINENT = (*(name for pair in _PAIRED for name in pair), "covariates", "log_marker")
 
 
+def whereabouts(option: str) -> str:
+    """An option's label, and where on the page to find it."""
+    return f"“{FIELDS[option][0]}”{' under More settings' * (option not in _PROMINENT)}"
+
+
 def answers_from(options: ReadOptions) -> Answers:
     return {name: kind.show(getattr(options, name)) for name, (_, kind) in FIELDS.items()}
 
@@ -122,12 +127,7 @@ class Form:
             widget.param.watch(self._changed, "value")
 
     def prominent(self) -> list[Any]:
-        rows = [
-            pn.Row(
-                *map(self._widgets.get, pair), sizing_mode="stretch_width", styles={"gap": "0.5rem"}
-            )
-            for pair in _PAIRED
-        ]
+        rows = [side_by_side(*map(self._widgets.get, pair)) for pair in _PAIRED]
         return [*rows, self._widgets["covariates"], self._widgets["log_marker"]]
 
     def others(self) -> list[Any]:

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import panel as pn
 import panel.ui as ui
 import param
 
@@ -10,7 +9,8 @@ from workbench.analysis.every_method import every_method
 from workbench.data.faults import Remedy, counted
 from workbench.data.options import parse_number
 from workbench.fitting.engine import Progress
-from workbench.lessons.framework import Lesson, Settings
+from workbench.lessons.framework import Guess, Lesson, Settings
+from workbench.lessons.framework.parts import COMPACT, stack
 from workbench.lessons.own_cohort.checking import Checked, DataCards, check
 from workbench.lessons.own_cohort.form import Answers, Form, answers_from, options_from
 from workbench.lessons.own_cohort.results import ResultCards
@@ -32,6 +32,12 @@ class OwnCohort(Lesson):
     drawer = ("model", "landmark")
     resamples = False
     private = True
+    guess = Guess(
+        "A study finds no effect. Is there none?",
+        ("there is none", "it may have missed one"),
+        "it may have missed one",
+        "Run every method, then open Simulation to see how often this design would.",
+    )
 
     @staticmethod
     def compute(settings: Settings, progress: Progress) -> Checked:
@@ -52,14 +58,14 @@ class OwnCohort(Lesson):
 
     def view(self) -> list[Any]:
         self._form = Form(self._answer)
-        self._data, self.results = DataCards(self._apply), ResultCards()
+        self._data, self.results = DataCards(self._apply), ResultCards(self._apply)
         self.analysis = self.long_job(
             "Confirm the columns and run every method",
             self.analyse,
             self._show_analysis,
             *self.results.cards(),
         )
-        self._second_step = pn.Column(self.analysis, sizing_mode="stretch_width", visible=False)
+        self._second_step = stack(self.analysis, visible=False)
         self.param.watch(self._withdraw, [*self.prominent, *self.drawer])
         return [self._second_step, self._data.column]
 
@@ -83,12 +89,10 @@ class OwnCohort(Lesson):
             case "files":
                 return SourcePicker(lambda files: self.param.update(files=files, answers=None))
             case "answers":
-                return _stack(self._form.prominent())
+                return stack(*self._form.prominent())
             case "landmark":
-                landmark = ui.TextInput.from_param(
-                    self.param.landmark, size="small", margin=0, sizing_mode="stretch_width"
-                )
-                return _stack([landmark, *self._form.others()])
+                landmark = ui.TextInput.from_param(self.param.landmark, **COMPACT)
+                return stack(landmark, *self._form.others())
         return super().widget(name)
 
     def _answer(self, answers: Answers) -> None:
@@ -107,7 +111,3 @@ class OwnCohort(Lesson):
         self._second_step.visible = False
         self.analysis.bar.visible = self._data.column.visible = True
         self.results.forget()
-
-
-def _stack(widgets: list[Any]) -> pn.Column:
-    return pn.Column(*widgets, sizing_mode="stretch_width", styles={"gap": "0.75rem"})

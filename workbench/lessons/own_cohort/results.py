@@ -16,13 +16,12 @@ from workbench.fitting.engine import Progress
 from workbench.lessons.framework import Job, Table, Text, card, row, tabs
 from workbench.lessons.framework.controls import control
 from workbench.lessons.framework.scheduler import Work
-from workbench.lessons.own_cohort.checking import CohortCards
+from workbench.lessons.own_cohort.checking import CohortCards, OnRemedy
 from workbench.report import tables, wording
 from workbench.report.analysis import Analysis
 from workbench.report.export import report_archive
 from workbench.report.figures import CHECK_FIGURES, DESIGN_FIGURES, METHOD_FIGURES, Figure
 from workbench.studies.my_cohort import DesignResults, my_cohort_study
-from workbench.studies.replicates import combine
 
 _EXPORT = (
     "A zip file with the report as one HTML page, every table as CSV, the figures, the saved fit, "
@@ -96,23 +95,24 @@ class Simulator(param.Parameterized):
 def _simulate(
     comparison: MethodComparison, gamma3: float, replicates: int, progress: Progress
 ) -> Generator[DesignResults]:
-    study, seed, done = my_cohort_study(comparison, gamma3), comparison.fit.seed, []
-    for rows in study.stream(replicates, seed, workers=1):
-        done.append(rows)
-        progress(len(done) / replicates)
-        yield DesignResults(gamma3, seed, combine(done))
+    seed, share = comparison.fit.seed, 0.0
+    # A large cohort's replicate is slow, so its fits too give the chance to cancel.
+    study = my_cohort_study(comparison, gamma3, lambda within: progress(share))
+    for done, rows in enumerate(study.accumulate(replicates, seed), 1):
+        share = done / replicates
+        yield DesignResults(gamma3, seed, rows)
 
 
 class ResultCards:
     """An `Analysis`, in tabs."""
 
-    def __init__(self) -> None:
+    def __init__(self, on_remedy: OnRemedy) -> None:
         self.analysis: Analysis | None = None
         self._forests, self._checks = _Figures(METHOD_FIGURES, 19), _Figures(CHECK_FIGURES, 13)
         self._methods, self._parameters = Table(), Table()
         self._verdicts, self._outliers = Text(), Table()
         self._remarks, self._paragraph = Text(kind="note"), Text()
-        self._cohort, self.simulator = CohortCards(), Simulator()
+        self._cohort, self.simulator = CohortCards(on_remedy), Simulator()
 
     def cards(self) -> list[Any]:
         download = ui.FileDownload(

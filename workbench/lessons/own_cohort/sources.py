@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from importlib.resources import files
 from typing import Any
 
@@ -15,16 +15,16 @@ from workbench.data.options import ReadOptions
 from workbench.data.roles import propose_roles
 from workbench.data.tables import MAX_UPLOAD_BYTES, MEGABYTE, Table, Upload, read_table
 from workbench.errors import InputError
-from workbench.lessons.framework import Text
+from workbench.lessons.framework.parts import COMPACT, Text, button, side_by_side, stack
 from workbench.simulation.simulate import simulate
 
 OWN_FILES = "My own files"
 _LIMIT = f"{MAX_UPLOAD_BYTES // MEGABYTE} MB"
 _TOO_LARGE = f"That file was not taken: the limit is {_LIMIT}. The command line takes larger ones."
 _PRIVACY = (
-    f"One table, or readings and subjects apart: CSV, .xlsx or Stata, up to {_LIMIT}.\n"
-    "Files go to the computer that serves this page: on Binder or a class server, that is not your "
-    "own. They stay in its memory, for you alone."
+    f"One table, or readings and subjects apart: CSV, .xlsx or Stata, up to {_LIMIT}. They go "
+    "to the computer that serves this page (on Binder or a class server, that is not your own), "
+    "and stay in its memory, for you alone."
 )
 
 
@@ -86,35 +86,20 @@ class SourcePicker(pn.viewable.Viewer):
         super().__init__()
         self._on_pick = on_pick
         self._uploads: dict[str, Upload | None] = {"visits": None, "subjects": None}
-        compact = {"size": "small", "margin": 0, "sizing_mode": "stretch_width"}
-        self._choice = ui.Select(label="Data", options=[*EXAMPLES, OWN_FILES], **compact)
+        self._choice = ui.Select(label="Data", options=[*EXAMPLES, OWN_FILES], **COMPACT)
         self._choice.param.watch(self._choose, "value")
         self._refusal = Text(kind="warning")
-        self._one_table = ui.Button(
-            label="Remove the subjects' table",
-            variant="text",
-            visible=False,
-            on_click=lambda event: self._receive("subjects", None),
-            **compact,
-        )
-        self._inputs = [
-            self._input("visits", "Readings", compact),
-            self._input("subjects", "Subjects", compact),
-        ]
+        remove = partial(self._receive, "subjects", None)
+        self._one_table = button("Remove the subjects' table", remove, visible=False)
+        inputs = side_by_side(*map(self._input, ("visits", "subjects"), ("Readings", "Subjects")))
+        privacy = Text(_PRIVACY, kind="note")
+        parts = self._choice, inputs, self._one_table, self._refusal, privacy
+        self._layout = stack(*parts, gap=0.5, css="padding-top: 0.4rem;")
 
     def __panel__(self) -> pn.Column:
-        gap = {"gap": "0.5rem"}
-        return pn.Column(
-            self._choice,
-            pn.Row(*self._inputs, sizing_mode="stretch_width", styles=gap),
-            self._one_table,
-            self._refusal,
-            Text(_PRIVACY, kind="note"),
-            sizing_mode="stretch_width",
-            styles=gap | {"padding-top": "0.4rem"},
-        )
+        return self._layout
 
-    def _input(self, part: str, label: str, options: dict[str, Any]) -> ui.FileInput:
+    def _input(self, part: str, label: str) -> ui.FileInput:
         widget = ui.FileInput(
             label=label,
             uploaded_label=label,
@@ -122,7 +107,7 @@ class SourcePicker(pn.viewable.Viewer):
             max_file_size=MAX_UPLOAD_BYTES,
             css_classes=[f"upload-{part}"],
             sx={"whiteSpace": "nowrap", "px": 0.5},
-            **options,
+            **COMPACT,
         )
 
         def arrive(event: Any) -> None:
