@@ -8,6 +8,7 @@ import pytest
 from reference import PBC_MODEL_VII
 
 import workbench as wb
+from workbench.fitting.diagnostics import diagnose
 from workbench.fitting.integrated import posterior, sampler
 from workbench.model.spec import PAPER_MODELS
 
@@ -41,6 +42,13 @@ def test_the_seed_decides_the_draws(pbc_fit):
     assert other.draws[GAMMA3].mean() != pbc_fit.draws[GAMMA3].mean()
 
 
+def test_the_number_of_cores_does_not_change_the_draws(pbc_fit, monkeypatch):
+    monkeypatch.setattr(posterior, "in_threads", map)
+    assert np.array_equal(
+        wb.fit(wb.pbc(), "VII", priors="paper").draws[GAMMA3], pbc_fit.draws[GAMMA3]
+    )
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_a_posterior_far_up_the_ridge_converges_to_that_of_a_fine_rule(seed, monkeypatch):
     """Three times scenario B's hazard puts ρ near 6, where coarse quadrature makes false modes."""
@@ -65,7 +73,7 @@ def test_every_straight_line_model_converges(name):
 
 
 def test_a_large_cohort_recovers_the_truth():
-    simulation = wb.simulate("ohts", 0, subjects=4000)
+    simulation = wb.simulate("ohts", 0, subjects=4500)
     summary = wb.fit(simulation.cohort, simulation.scenario.model()).summary()
     truth = summary.index.map(simulation.truth)
     assert np.all(np.abs(summary["mean"] - truth) < 3.5 * summary["sd"])
@@ -94,12 +102,29 @@ def test_subjects_whose_readings_are_all_equal_leave_the_posterior_proper():
 def test_chains_sample_the_target_and_not_the_proposal():
     rng = np.random.default_rng(0)
     proposals = rng.standard_normal(400_000)
-    shifted = proposals[sampler._metropolis(0.7 * proposals, rng)]
+    shifted = proposals[sampler._chains(np.exp(0.7 * proposals), rng)]
     assert (shifted.mean(), shifted.std()) == pytest.approx((0.7, 1), abs=0.02)
+
+
+@pytest.mark.parametrize("shift", [0.3, 1.0])
+def test_the_chains_ess_foretells_how_their_mean_varies_between_runs(shift):
+    rng = np.random.default_rng(0)
+    runs = rng.standard_normal((300, 2000))
+    chains = [run[sampler._chains(np.exp(shift * run), rng)] for run in runs]
+    claimed = np.mean([1 / diagnose({"x": draws}).ess[0] for draws in chains])
+    assert np.var([draws.mean() for draws in chains]) == pytest.approx(claimed, rel=0.25)
+
+
+def test_one_dominant_weight_fails_the_diagnostics():
+    rng = np.random.default_rng(0)
+    proposals, weights = rng.standard_normal(5000), np.ones(5000)
+    for weights[1234] in (500, 5000, 1e12):
+        assert not diagnose({"x": proposals[sampler._chains(weights, rng)]}).converged
 
 
 def test_an_exhausted_budget_marks_the_fit(monkeypatch):
     monkeypatch.setattr(sampler, "PROPOSALS_BY_ATTEMPT", (400,))
+    monkeypatch.setattr(sampler, "_GOOD_EFFICIENCY", 1.0)
     fit = wb.fit(wb.pbc(), "VII")
     assert not fit.converged
     assert "NOT CONVERGED" in repr(fit)

@@ -13,6 +13,7 @@ from workbench.data.cohort import Cohort
 from workbench.fitting import subjects
 from workbench.fitting.doubts import convergence_warnings, unidentified_parameters
 from workbench.fitting.engine import Sample
+from workbench.json_table import json_ready
 from workbench.model.design import Design
 from workbench.model.parameters import Effects, Parameters
 from workbench.model.priors import Priors
@@ -56,6 +57,10 @@ class Fit:
         return self.sample.draws
 
     @property
+    def total_draws(self) -> int:
+        return self.draws["marker[Intercept]"].size
+
+    @property
     def cpu_seconds(self) -> float:
         return self.sample.cpu_seconds
 
@@ -94,7 +99,7 @@ class Fit:
 
     def parameters(self, draws: int | None = None) -> Parameters:
         """Evenly spaced posterior draws, chain after chain; all of them by default."""
-        return self._parameters_at(evenly_spaced(self._total_draws, draws))
+        return self._parameters_at(evenly_spaced(self.total_draws, draws))
 
     def mean_parameters(self) -> Parameters:
         """The posterior means, as a single draw."""
@@ -109,7 +114,7 @@ class Fit:
             rng = np.random.default_rng(self.seed)
             return parameters, subjects.draw_effects(self.design, parameters, rng)
         kept = evenly_spaced(len(stored.log_variance), draws)
-        positions = evenly_spaced(self._total_draws, len(stored.log_variance))[kept]
+        positions = evenly_spaced(self.total_draws, len(stored.log_variance))[kept]
         return self._parameters_at(positions), Effects(*(values[kept] for values in stored))
 
     def subject_effects(self, draws: int = 400) -> pd.DataFrame:
@@ -135,7 +140,6 @@ class Fit:
 
     def to_dict(self) -> dict[str, Any]:
         """What `workbench fit --json` prints."""
-        summary = self.summary()
         return {
             "model": self.model.name,
             "priors": self.priors.name,
@@ -148,7 +152,7 @@ class Fit:
             "cpu_seconds": self.cpu_seconds,
             "warnings": list(self.warnings),
             "unidentified": list(self.unidentified),
-            "parameters": summary.astype(object).where(summary.notna(), None).to_dict("index"),
+            "parameters": json_ready(self.summary()).to_dict("index"),
         }
 
     def __repr__(self) -> str:
@@ -166,10 +170,6 @@ class Fit:
         formats = {"ess": "{:.0f}".format, "rhat": "{:.3f}".format}
         text = table.to_string(float_format="{:#.4g}".format, formatters=formats)
         return "\n".join([heading, text, *(f"Warning: {warning}" for warning in self.warnings)])
-
-    @property
-    def _total_draws(self) -> int:
-        return self.draws["marker[Intercept]"].size
 
     def _parameters_at(self, positions: Integers) -> Parameters:
         named = {name: values.ravel()[positions] for name, values in self.draws.items()}

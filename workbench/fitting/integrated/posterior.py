@@ -11,13 +11,14 @@ from workbench.fitting.integrated.likelihood import Group, MarginalLikelihood
 from workbench.model.design import Design
 from workbench.model.parameters import Parameters
 from workbench.model.priors import Priors
+from workbench.threads import in_threads
 
 NODE_COUNTS = (5, 9, 15, 27, 51, 95)
 QUADRATURE_TOLERANCE = 0.05
 """The SD over the posterior of the error in the log density. It bounds, in posterior SDs, how far
 the error can move any posterior mean."""
 
-_SUBJECTS_PER_CHUNK = 600_000  # Some tens of milliseconds, after which the caller may cancel.
+_SUBJECTS_PER_CHUNK = 450_000  # Some tens of milliseconds, after which the caller may cancel.
 
 
 class Posterior:
@@ -71,12 +72,15 @@ class Posterior:
         return np.nan_to_num(new - old)
 
     def _density(self, points: Floats, groups: list[Group]) -> Floats:
-        size = max(_SUBJECTS_PER_CHUNK // sum(group.size for group in groups), 16)
+        def at(chunk: Floats) -> Floats:
+            parameters, log_prior = self._parameters(chunk)
+            return log_prior + self._likelihood.total(parameters, groups)
+
+        size = max(_SUBJECTS_PER_CHUNK // sum(group.size for group in groups), 32)
         densities = []
-        for start in range(0, len(points), size):
-            parameters, log_prior = self._parameters(points[start : start + size])
-            densities.append(log_prior + self._likelihood.total(parameters, groups))
-            self._on_work(len(log_prior))
+        for part in in_threads(at, np.array_split(points, -(-len(points) // size))):
+            densities.append(part)
+            self._on_work(len(part))
         density = np.concatenate(densities)
         return np.where(np.isfinite(density), density, -np.inf)
 

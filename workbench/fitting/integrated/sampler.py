@@ -1,10 +1,9 @@
-"""Independence Metropolis on the population parameters, with an adapted proposal.
+"""The importance Markov chain (Andral, Douc, Marival and Robert 2024) on an adapted proposal.
 
-The proposal is frozen while the chains run, and they take a burn-in after any change to it. So they
-are ordinary Markov chains, and R-hat and ESS mean what they usually do.
+Like independence Metropolis it stays long at a draw of high weight, but it leaves less to chance
+how long. Its repeats are consecutive, unlike those of resampling, so R-hat and ESS see them.
 """
 
-import time
 from functools import cache
 from typing import NamedTuple
 
@@ -20,13 +19,16 @@ from workbench.fitting.integrated.posterior import Posterior
 from workbench.fitting.integrated.proposal import Mixture
 from workbench.model.design import Design
 from workbench.model.priors import Priors
+from workbench.threads import cpu_time
 
 PROPOSALS_BY_ATTEMPT = (5000, 4000, 6000, 8000, 12000, 20000, 30000, 50000)
 """The budget. After an attempt that does not converge, the proposal learns from it."""
 
-_WORTH_EXTENDING = 0.15  # Chains with a lower ESS a draw have stuck somewhere, and start afresh.
-_ENVELOPE = 0.8
-_BURN_IN = 10
+_WORTH_EXTENDING = 0.08  # Chains with a lower ESS a draw have stuck somewhere, and start afresh.
+_DRAWS_PER_PROPOSAL = 0.8
+_GOOD_EFFICIENCY = 0.5
+_LARGE_COHORT = 4000
+_USUALLY_ENOUGH = 1400  # Effective draws. With far fewer, some R-hat passes its limit by chance.
 _WARM_UP_ROUNDS = 6
 _USUAL_EVALUATIONS = 6500
 _QUADRATURE_CHECKS = 32
@@ -64,9 +66,9 @@ def sample(design: Design, priors: Priors, seed: int, progress: Progress) -> Sam
 
     # The matrices are too small for BLAS threads to help. Wild proposals overflow harmlessly.
     with _thread_pools().limit(limits=1, user_api="blas"), np.errstate(all="ignore"):
-        started = time.thread_time()
+        started = cpu_time()
         result = _run(Posterior(design, priors, on_work), np.random.default_rng(seed))
-        return result._replace(cpu_seconds=time.thread_time() - started)
+        return result._replace(cpu_seconds=cpu_time() - started)
 
 
 def _run(posterior: Posterior, rng: np.random.Generator) -> Sample:
@@ -76,9 +78,14 @@ def _run(posterior: Posterior, rng: np.random.Generator) -> Sample:
     for attempt, count in enumerate(PROPOSALS_BY_ATTEMPT):
         if attempt:
             proposal = _adapt(proposal, batches)
-        batch, accurate = _check_quadrature(posterior, _draw(posterior, proposal, count, rng), rng)
+            batch = _draw(posterior, proposal, count, rng)
+        elif batches[-1].efficiency > _GOOD_EFFICIENCY:
+            batch = _extend(batches.pop(), posterior, proposal, count, rng)
+        else:
+            batch = _draw(posterior, proposal, count, rng)
+        batch, accurate = _check_quadrature(posterior, batch, rng)
         batches.append(batch)
-        kept = np.concatenate([kept, batch.points[_metropolis(batch.log_weights, rng)]], axis=1)
+        kept = np.concatenate([kept, batch.points[_chains(batch.weights, rng)]], axis=1)
         values, _ = posterior.coordinates(kept.reshape(-1, size))
         chains = {name: value.reshape(CHAINS, -1) for name, value in values.items()}
         diagnostics = diagnose(chains)
@@ -126,6 +133,16 @@ def _draw(posterior: Posterior, proposal: Mixture, count: int, rng: np.random.Ge
     return Batch(points, posterior(points) - proposal.log_density(points))
 
 
+def _extend(
+    batch: Batch, posterior: Posterior, proposal: Mixture, count: int, rng: np.random.Generator
+) -> Batch:
+    """With up to `count` more draws. A large cohort's are dear, so it gets only what it needs."""
+    if len(posterior.design.cohort) > _LARGE_COHORT:
+        count = min(count, int(_USUALLY_ENOUGH / batch.efficiency))
+    more = _draw(posterior, proposal, count, rng)
+    return Batch(*map(np.concatenate, zip(batch, more, strict=True)))
+
+
 def _adapt(proposal: Mixture, batches: list[Batch]) -> Mixture:
     """Refit to the latest batches, each counting for its effective size."""
     recent = batches[-4:]
@@ -142,21 +159,12 @@ def _adapt(proposal: Mixture, batches: list[Batch]) -> Mixture:
     return proposal.refit(points[useful], pooled[useful], min(affordable, len(batches) + 1, 8))
 
 
-def _metropolis(log_weights: Floats, rng: np.random.Generator) -> Integers:
+def _chains(weights: Floats, rng: np.random.Generator) -> Integers:
     """Which proposal each chain stands at, step by step: (chains, draws).
 
-    Tierney's (1994) rejection sampling chain: proposals first pass a rejection step, and the
-    Metropolis step corrects for those above its envelope. The chains are about as informative as
-    without the first step, and much shorter.
+    The chain visits the proposals in the order drawn, and stays at each for a time in proportion
+    to its weight, rounded at random.
     """
-    envelope = np.quantile(log_weights, _ENVELOPE, method="higher")
-    passed = np.flatnonzero(log_weights + rng.standard_exponential(len(log_weights)) >= envelope)
-    length = len(passed) // CHAINS
-    excess = np.maximum(log_weights[passed[: CHAINS * length]] - envelope, 0)
-    heights = excess.tolist()
-    states, current = [], 0
-    for step, reach in enumerate((excess + rng.standard_exponential(len(excess))).tolist()):
-        if step % length == 0 or reach > heights[current]:
-            current = step
-        states.append(current)
-    return passed[np.reshape(states, (CHAINS, length))[:, _BURN_IN:]]
+    stays = weights * (_DRAWS_PER_PROPOSAL / weights.mean()) + rng.random(len(weights))
+    path = np.arange(len(weights)).repeat(stays.astype(int))
+    return path[: len(path) - len(path) % CHAINS].reshape(CHAINS, -1)
