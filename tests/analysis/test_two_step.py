@@ -12,6 +12,7 @@ import workbench as wb
 from workbench.analysis.effect_curve import effect_curve
 from workbench.analysis.hazard_ratios import hazard_ratios
 from workbench.analysis.kaplan_meier import kaplan_meier
+from workbench.analysis.regression import cox_regression
 from workbench.analysis.two_step import GAMMA_3, oracle, regression_calibration, two_step
 
 SLOPES = ["hazard[x]", "association[intercept]", "association[slope]", GAMMA_3]
@@ -59,18 +60,16 @@ def test_weibull_fit_maximises_scipys_likelihood(simulation, divisor, lost):
     np.testing.assert_allclose(summary["sd"], errors, rtol=5e-3)
 
 
-@pytest.mark.parametrize(("subjects", "decimals", "tolerance"), [(300, 0, 1e-4), (2500, 9, 2e-3)])
-def test_cox_fit_equals_statsmodels_with_heavy_ties_and_with_grouped_times(
-    subjects, decimals, tolerance
-):
-    cohort = wb.simulate("paper-b", 4, subjects=subjects).cohort
+@pytest.mark.parametrize("decimals", [0, 1, 9])
+def test_cox_fit_equals_statsmodels_with_and_without_ties(decimals):
+    cohort = wb.simulate("paper-b", 4).cohort
     cohort = with_subjects(cohort, followup=cohort.followup.round(decimals) + 1)
     result = two_step(cohort, regression="cox")
     used = cohort.subjects.loc[result.effects.index]
     predictors = np.c_[used["x"], result.effects]
     plain = PHReg(used["followup"], predictors, status=used["event"].to_numpy(), ties="efron").fit()
     np.testing.assert_allclose(
-        result.summary()[["mean", "sd"]].T, [plain.params, plain.bse], atol=tolerance
+        result.summary()[["mean", "sd"]].T, [plain.params, plain.bse], atol=1e-4
     )
 
 
@@ -201,3 +200,15 @@ def test_regression_calibration_adds_the_treatment_to_modified_effects():
     effects = regression_calibration(trial.cohort, trial.scenario.model()).effects
     levels = effects["intercept"].groupby(trial.cohort.subjects["x"]).mean()
     assert levels[1] - levels[0] == pytest.approx(trial.truth["marker[x]"], abs=0.8)
+
+
+def test_cox_regression_with_late_entry_and_ties_equals_statsmodels():
+    rng = np.random.default_rng(0)
+    predictors, event = rng.normal(size=(300, 2)), rng.random(300) < 0.7
+    entry = rng.integers(4, size=300).astype(float)
+    stop = entry + np.ceil(rng.exponential(3 * np.exp(-predictors[:, 0])))
+    found = cox_regression(stop, event, predictors, entry)
+    # statsmodels counts a row as at risk at the moment of its entry.
+    plain = PHReg(stop, predictors, event, entry=entry + 0.5, ties="efron").fit()
+    np.testing.assert_allclose(found.values, plain.params, atol=1e-6)
+    np.testing.assert_allclose(found.covariance, plain.cov_params(), rtol=1e-3)

@@ -2,14 +2,13 @@
 
 import numpy as np
 import pandas as pd
-from scipy.interpolate import CubicSpline
-from scipy.special import ndtri
 
+from workbench.analysis.regression import wald_table
 from workbench.analysis.two_step import oracle
 from workbench.data.cohort import Cohort
 from workbench.errors import InputError
-from workbench.fitting.result import INTERVAL
 from workbench.model.spec import Model
+from workbench.model.splines import natural_basis
 
 KNOT_QUANTILES = (0.05, 0.35, 0.65, 0.95)
 
@@ -27,21 +26,16 @@ def effect_curve(
     knots = effects["log_variance"].quantile(KNOT_QUANTILES).to_numpy()
     if not (np.diff(knots) > 0).all():
         raise InputError("Too few subjects differ in log variance to draw its effect as a curve.")
-    spline = CubicSpline(knots, np.eye(len(knots))[:, 1:], bc_type="natural")
-
-    def basis(values: np.ndarray) -> np.ndarray:
-        inside = np.clip(values, knots[0], knots[-1])  # Straight beyond the outer knots.
-        return spline(inside) + spline(inside, 1) * (values - inside)[:, None]
-
     terms = [f"knot{number}" for number in range(1, len(knots))]
-    columns = pd.DataFrame(basis(effects["log_variance"].to_numpy()), effects.index, terms)
+    basis = natural_basis(effects["log_variance"].to_numpy(), knots)
+    columns = pd.DataFrame(basis, effects.index, terms)
     result = oracle(cohort, effects.drop(columns="log_variance").join(columns), model)
     names = [f"association[{term}]" for term in terms]
     grid = np.linspace(knots[0], knots[-1], 60)
-    contrast = basis(grid) - basis(np.array([reference]))
-    curve = contrast @ result.estimates[names].to_numpy()
+    contrast = natural_basis(grid, knots) - natural_basis(np.array([reference]), knots)
     covariance = result.covariance.loc[names, names].to_numpy()
     sd = np.sqrt(((contrast @ covariance) * contrast).sum(axis=1))
-    lower, upper = curve + ndtri(INTERVAL)[:, None] * sd
-    table = {"log_variance": grid, "log_hazard_ratio": curve, "lower": lower, "upper": upper}
-    return pd.DataFrame(table)
+    curve = wald_table(
+        contrast @ result.estimates[names].to_numpy(), sd, pd.Index(grid, name="log_variance")
+    )
+    return curve.drop(columns="sd").rename(columns={"mean": "log_hazard_ratio"}).reset_index()

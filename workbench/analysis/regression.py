@@ -4,18 +4,18 @@ from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 import numpy as np
+import pandas as pd
+from scipy.special import ndtri
 
+from workbench.analysis.partial_likelihood import PartialLikelihood
 from workbench.arrays import Booleans, Floats
 from workbench.errors import InputError
+from workbench.fitting.result import INTERVAL
 
 type Regression = Literal["weibull", "cox"]
-REGRESSIONS = ("weibull", "cox")
-
-MAX_EVENT_TIMES = 1000
-"""statsmodels loops over distinct event times, so the Cox model ties any more into this many."""
 
 _NEWTON_STEPS = 60
-_NO_MAXIMUM = (
+NO_MAXIMUM = (
     "The survival model has no maximum: the predictors put the events in almost perfect order. "
     "It needs more events or fewer predictors."
 )
@@ -33,30 +33,45 @@ class Estimates(NamedTuple):
     def infinite(self) -> Booleans:
         return np.abs(self.drift) > 0
 
+    def transformed(self, matrix: Floats) -> "Estimates":
+        drift = matrix @ self.drift
+        drift[np.abs(drift) < 0.05 * (np.abs(matrix) @ np.abs(self.drift))] = 0  # Terms cancel.
+        return Estimates(matrix @ self.values, matrix @ self.covariance @ matrix.T, drift)
 
-def hazard_regression(
-    followup: Floats, event: Booleans, predictors: Floats, regression: Regression = "weibull"
-) -> Estimates:
-    """Fit h(t) = h_0(t) exp(predictors · coefficients).
 
-    Weibull: h_0(t) = ρ t^(ρ-1) exp(α0). Cox: h_0 is free, and ties follow Efron.
+def weibull_regression(followup: Floats, event: Booleans, predictors: Floats) -> Estimates:
+    """Fit h(t) = ρ t^(ρ-1) exp(α0 + predictors · coefficients).
+
     `predictors` is (subjects, columns), with no intercept and no constant column.
     """
-    columns = predictors.shape[1]
     centre, spread = predictors.mean(axis=0), predictors.std(axis=0)
-    standard = (predictors - centre) / spread
     log_time = np.log(followup)
-    found = _weibull(log_time - log_time.mean(), event, standard)
-    if regression == "cox":
-        start = np.zeros(columns) if found.infinite.any() else found.values[:columns]
-        found = _cox(followup, event, standard, start)
-        to_user = np.diag(1 / spread)
-    else:
-        to_user = np.diag([*(1 / spread), 1, 1])
-        to_user[columns] = [*(-centre / spread), 1, -log_time.mean()]
-    drift = to_user @ found.drift
-    drift[np.abs(drift) < 0.05 * (np.abs(to_user) @ np.abs(found.drift))] = 0  # Terms that cancel.
-    return Estimates(to_user @ found.values, to_user @ found.covariance @ to_user.T, drift)
+    found = _weibull(log_time - log_time.mean(), event, (predictors - centre) / spread)
+    to_user = np.diag([*(1 / spread), 1, 1])
+    to_user[len(spread)] = [*(-centre / spread), 1, -log_time.mean()]
+    return found.transformed(to_user)
+
+
+def cox_regression(
+    followup: Floats, event: Booleans, predictors: Floats, entry: Floats | float = 0.0
+) -> Estimates:
+    """The same with a free baseline hazard. A row is at risk after `entry`, up to `followup`."""
+    centre, spread = predictors.mean(axis=0), predictors.std(axis=0)
+    likelihood = PartialLikelihood(entry, followup, event, (predictors - centre) / spread)
+    found = _maximise(likelihood.log, likelihood.derivatives, np.zeros(len(spread)))
+    return found.transformed(np.diag(1 / spread))
+
+
+REGRESSIONS: dict[str, Callable[[Floats, Booleans, Floats], Estimates]] = {
+    "weibull": weibull_regression,
+    "cox": cox_regression,
+}
+
+
+def wald_table(estimate: Floats, error: Floats, index: pd.Index | None = None) -> pd.DataFrame:
+    """As a fit's summary: `mean`, `sd`, and the 95% limits `lower` and `upper`."""
+    lower, upper = estimate + ndtri(INTERVAL)[:, None] * error
+    return pd.DataFrame({"mean": estimate, "sd": error, "lower": lower, "upper": upper}, index)
 
 
 def _weibull(log_time: Floats, event: Booleans, predictors: Floats) -> Estimates:
@@ -77,18 +92,6 @@ def _weibull(log_time: Floats, event: Booleans, predictors: Floats) -> Estimates
 
     start = [*np.zeros(predictors.shape[1]), np.log(events / np.exp(log_time).sum()), 1.0]
     return _maximise(log_likelihood, derivatives, np.array(start))
-
-
-def _cox(followup: Floats, event: Booleans, predictors: Floats, start: Floats) -> Estimates:
-    from statsmodels.duration.hazard_regression import PHReg
-
-    times = np.unique(followup[event])
-    if len(times) > MAX_EVENT_TIMES:
-        times = times[np.arange(MAX_EVENT_TIMES) * len(times) // MAX_EVENT_TIMES]
-    ranks = np.searchsorted(times, followup, side="right").astype(float)
-    model = PHReg(ranks, predictors, status=event, ties="efron")
-    # PHReg.fit takes full Newton steps, and says nothing when an estimate is infinite.
-    return _maximise(model.loglike, lambda at: (model.score(at), -model.hessian(at)), start)
 
 
 @np.errstate(all="ignore")  # A step too far overflows, and is then halved.
@@ -113,4 +116,4 @@ def _maximise(
                 break
             step /= 2
         values, height = values + step, reached
-    raise InputError(_NO_MAXIMUM)
+    raise InputError(NO_MAXIMUM)

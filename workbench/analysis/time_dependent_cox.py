@@ -1,22 +1,13 @@
 """The Cox model in which a subject's last reading stands for the marker until the next one."""
 
-import warnings
-from contextlib import suppress
-
 import numpy as np
 import pandas as pd
-from scipy import stats
-from statsmodels.duration.hazard_regression import PHReg
 
-from workbench.arrays import Floats
+from workbench.analysis.regression import NO_MAXIMUM, cox_regression, wald_table
 from workbench.data.cohort import Cohort
 from workbench.errors import InputError
-from workbench.fitting.result import INTERVAL
 from workbench.model.estimable import collinear_terms
 from workbench.model.formulas import Encoder
-
-_UNBOUNDED_ERROR = 20.0
-"""A standard error this large, per SD of a predictor, means that the estimate ran away."""
 
 
 def carried_forward(cohort: Cohort) -> pd.DataFrame:
@@ -47,23 +38,10 @@ def time_dependent_cox(cohort: Cohort) -> pd.DataFrame:
     matrix = np.column_stack([encoder(rows), steps["marker"]])
     if faults := collinear_terms(matrix, (*encoder.names, cohort.marker_name), "hazard"):
         raise InputError("\n".join(faults))
-    # statsmodels counts a row as at risk at its very start, when the row before it still is.
-    entry = np.nextafter(steps["start"].to_numpy(), np.inf)
-    stop, event = steps["stop"].to_numpy(), steps["event"].to_numpy()
-    centre, spread = matrix[:, 1:].mean(axis=0), matrix[:, 1:].std(axis=0)
-    model = PHReg(stop, (matrix[:, 1:] - centre) / spread, event, entry=entry, ties="efron")
-    with warnings.catch_warnings(action="ignore"), suppress(np.linalg.LinAlgError):
-        found = model.fit()
-        if np.all(found.bse < _UNBOUNDED_ERROR):
-            return _summary(found.params / spread, found.bse / spread, encoder.names[1:])
-    raise InputError(
-        "The Cox model has no maximum: the predictors put the events in almost perfect order. "
-        "It needs more events or fewer predictors."
-    )
-
-
-def _summary(estimate: Floats, error: Floats, covariates: tuple[str, ...]) -> pd.DataFrame:
-    lower, upper = (estimate + error * z for z in stats.norm.ppf(INTERVAL))
-    names = [*(f"hazard[{name}]" for name in covariates), "association[current_value]"]
-    columns = {"mean": estimate, "sd": error, "lower": lower, "upper": upper}
-    return pd.DataFrame(columns, pd.Index(names, name="parameter"))
+    start, stop, event = (steps[name].to_numpy() for name in ("start", "stop", "event"))
+    found = cox_regression(stop, event, matrix[:, 1:], entry=start)
+    if found.infinite.any():
+        raise InputError(NO_MAXIMUM)
+    names = [*(f"hazard[{name}]" for name in encoder.names[1:]), "association[current_value]"]
+    errors = np.sqrt(np.diag(found.covariance))
+    return wald_table(found.values, errors, pd.Index(names, name="parameter"))

@@ -10,9 +10,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
-from workbench.analysis.regression import REGRESSIONS, Estimates, Regression, hazard_regression
+from workbench.analysis.regression import REGRESSIONS, Estimates, Regression, wald_table
 from workbench.analysis.variability import (
     ESTIMATORS,
     bayes_effects,
@@ -25,7 +24,8 @@ from workbench.data.cohort import Cohort, FlowStep
 from workbench.data.lines import subject_lines
 from workbench.errors import InputError
 from workbench.fitting.doubts import MIN_EVENTS_PER_COEFFICIENT
-from workbench.fitting.result import INTERVAL, Fit
+from workbench.fitting.result import Fit
+from workbench.json_table import json_ready
 from workbench.model.estimable import collinear_terms
 from workbench.model.formulas import Encoder
 from workbench.model.names import label
@@ -73,16 +73,14 @@ class TwoStepFit:
 
     def summary(self) -> pd.DataFrame:
         """Estimate (`mean`), standard error (`sd`) and 95% Wald interval of each parameter."""
-        mean, sd = self.estimates.to_numpy(), np.sqrt(np.diag(self.covariance))
-        margins = ndtri(INTERVAL)[:, None] * sd
-        limits = mean + margins
-        shape = self.estimates.index == "weibull_shape"  # Positive, so taken on the log scale.
-        limits[:, shape] = mean[shape] * np.exp(margins[:, shape] / mean[shape])
-        table = {"mean": mean, "sd": sd, "lower": limits[0], "upper": limits[1]}
-        return pd.DataFrame(table, self.estimates.index)
+        errors = np.sqrt(np.diag(self.covariance))
+        table = wald_table(self.estimates.to_numpy(), errors, self.estimates.index)
+        if shape := self.estimates.get("weibull_shape"):  # Positive, so taken on the log scale.
+            limits = "weibull_shape", ["lower", "upper"]
+            table.loc[limits] = shape * np.exp(table.loc[limits] / shape - 1)
+        return table
 
     def to_dict(self) -> dict[str, Any]:
-        summary = self.summary()
         return {
             "method": self.method,
             "regression": self.regression,
@@ -92,7 +90,7 @@ class TwoStepFit:
             "looks_ahead": self.looks_ahead,
             "warnings": list(self.warnings),
             "unidentified": list(self.unidentified),
-            "parameters": summary.astype(object).where(summary.notna(), None).to_dict("index"),
+            "parameters": json_ready(self.summary()).to_dict("index"),
         }
 
     def __repr__(self) -> str:
@@ -248,7 +246,7 @@ def _regress(
     names = list(predictors)
     shown = [*names, *unidentified]
     matrix = _estimable_matrix(predictors, int(event.sum()))
-    found = hazard_regression(cohort.followup[kept] - start, event, matrix, regression)
+    found = REGRESSIONS[regression](cohort.followup[kept] - start, event, matrix)
     if regression == "weibull":
         baseline = ["hazard[Intercept]", "weibull_shape"]
         names, shown = names + baseline, baseline[::-1] + shown

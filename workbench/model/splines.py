@@ -27,11 +27,14 @@ def natural_spline(values: Any, df: int = 3, _state: Any = None) -> dict[int, Fl
     values = np.asarray(values, dtype=float)
     if "knots" not in _state:
         _state["knots"] = _quantile_knots(values, df)
-    knots = _state["knots"]
-    steps = CubicSpline(knots, np.tri(df + 1, df, -1), bc_type="natural")
+    return dict(enumerate(natural_basis(values, _state["knots"]).T, start=1))
+
+
+def natural_basis(values: Floats, knots: Floats) -> Floats:
+    """(values, knots - 1). Column k rises from 0 at knot k to 1 at the next."""
+    steps = CubicSpline(knots, np.tri(len(knots), len(knots) - 1, -1), bc_type="natural")
     inside = np.clip(values, knots[0], knots[-1])
-    basis = steps(inside) + (values - inside)[:, None] * steps(inside, 1)
-    return dict(enumerate(basis.T, start=1))
+    return steps(inside) + (values - inside)[:, None] * steps(inside, 1)
 
 
 def _quantile_knots(values: Floats, df: int) -> Floats:
