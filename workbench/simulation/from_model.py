@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.optimize.elementwise import find_root
 
-from workbench.arrays import Floats
+from workbench.arrays import Floats, Integers
 from workbench.data.cohort import Cohort
 from workbench.errors import InputError
 from workbench.model import equations
@@ -15,7 +16,8 @@ from workbench.model.design import Design
 from workbench.model.parameters import Effects, Parameters
 from workbench.model.spec import Model, named_model
 
-_BISECTIONS = 30
+_EARLIEST = -21.0
+"""The log of the smallest share of a subject's follow-up at which their event can come."""
 
 
 class ModelSimulation(NamedTuple):
@@ -113,15 +115,16 @@ def _event_times(
     design: Design, parameters: Parameters, effects: Effects, thresholds: Floats
 ) -> Floats:
     """When each cumulative hazard reaches its threshold: infinite if not during follow-up."""
-
-    def has_happened(times: Floats) -> np.ndarray:
-        hazard = equations.cumulative_hazard(design, parameters, effects, times[:, None])
-        return hazard[0, :, 0] >= thresholds
-
     followup = design.cohort.followup
-    early, late = np.zeros(len(followup)), followup
-    for _ in range(_BISECTIONS):
-        middle = (early + late) / 2
-        happened = has_happened(middle)
-        early, late = np.where(happened, early, middle), np.where(happened, middle, late)
-    return np.where(has_happened(followup), late, np.inf)
+
+    def excess(log_share: Floats, subjects: Integers) -> Floats:
+        """On log scales a Weibull's is a straight line, so the search takes few steps."""
+        times = followup.copy()
+        times[subjects] *= np.exp(log_share)
+        hazard = equations.cumulative_hazard(design, parameters, effects, times[:, None])[0, :, 0]
+        return np.log(np.maximum(hazard / thresholds, 1e-300))[subjects]
+
+    bracket, subjects = (_EARLIEST, 0.0), np.arange(len(followup))
+    found = find_root(excess, bracket, args=(subjects,), tolerances={"xatol": 1e-9, "fatol": 1e-9})
+    without_root = np.where(found.f_bracket[0] > 0, _EARLIEST, np.inf)
+    return followup * np.exp(np.where(found.success, found.x, without_root))
