@@ -76,6 +76,7 @@ class Uncompiled:
         (wb.named_model("marker-only", marker_formula="1"), 0),
         (wb.named_model("VII", marker_formula="time * x", modified_effects=True), 0),
         (wb.named_model("correlated", covariates=["x"]), 15),
+        (wb.named_model("shared", baseline="spline"), 0),
         (wb.named_model("area", baseline="exponential"), 0),
         (spline_model("value-slope", correlation="all").with_own_variance(), 0),
     ],

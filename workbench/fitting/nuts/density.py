@@ -24,6 +24,13 @@ from workbench.model.priors import Priors
 
 OUTPUTS = ("parameters", "trajectory_effects", "log_variance")
 
+# These are slow to search for, and find nothing in our graphs.
+_IDLE_REWRITES = (
+    "dot_diag_to_elemwise",
+    "selection_dot_to_indexing",
+    "useless_symmetric_transpose",
+)
+
 _compiled: dict[Hashable, tuple[Callable, int]] = {}
 _compiling = Lock()
 
@@ -87,16 +94,16 @@ def _compile(design: Design, priors: Priors, data_names: list[str]) -> tuple[Cal
     graphs = [model.logp(), *model.replace_rvs_by_values([model[name] for name in OUTPUTS])]
     graphs = graph_replace(graphs, values | inputs, strict=False)
     # As PyMC does: the gradient of the stabilised graph is the more accurate.
-    stable: Tensor = rewrite_graph(
-        graphs, include=("canonicalize", "stabilize", "local_remove_check_parameter")
-    )
+    stages = ("canonicalize", "stabilize", "local_remove_check_parameter")
+    stable: Tensor = rewrite_graph(graphs, include=stages, exclude=_IDLE_REWRITES)
     log_density, *outputs = stable
     parts: Tensor = pt.grad(log_density, [population, whitened])
     gradient = pt.concatenate([part.ravel() for part in parts])
     function = pytensor.function(
         [population, whitened, *inputs.values()],
         [log_density, gradient, *outputs],
-        mode=get_mode("NUMBA").including("local_remove_all_assert"),
+        mode=get_mode("NUMBA").including("local_remove_all_assert").excluding(*_IDLE_REWRITES),
         on_unused_input="ignore",
     )
+    function.vm.jit_fn.targetoptions["nogil"] = True  # So that chains can run side by side.
     return function.vm.jit_fn, position

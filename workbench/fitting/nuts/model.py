@@ -28,6 +28,7 @@ def build_model(design: Design, priors: Priors) -> pm.Model:
         builder.add_marker()
         if design.model.has_survival:
             builder.add_survival()
+        pm.Deterministic("trajectory_effects", builder.given.effects(builder.noise))
         shown = pt.concatenate([pt.atleast_1d(part) for part in builder.shown])
         pm.Deterministic("parameters", shown, dims="parameter")
     return model
@@ -70,11 +71,13 @@ class _Builder:
         known = [standard] if len(design.correlated_effects) > count else []
         sds = pt.stack([self.sds[name] for name in design.trajectory_effects])
         loadings = sds[:, None] * self._correlation_factor()[-count:]
-        b = whitening.trajectory_effects(data, self.marker, log_variance, loadings, known, count)
-        pm.Deterministic("trajectory_effects", b)
-        pm.Deterministic("log_variance", log_variance + pt.zeros_like(data["visits"]))
-        self.effects = {name: b[i] for i, name in enumerate(design.trajectory_effects)}
-        self.effects["log_variance"] = log_variance
+        self.log_variance = pm.Deterministic(
+            "log_variance", log_variance + pt.zeros_like(data["visits"])
+        )
+        self.given = whitening.given_readings(
+            data, self.marker, log_variance, loadings, known, count
+        )
+        self.noise = whitening.effect_noise(data, count)
 
     def _marker_coefficients(self) -> Tensor:
         scales, start, size = self.scales, self.data["least_squares"], len(self.design.marker_names)
@@ -108,36 +111,57 @@ class _Builder:
         model, data, scales, priors = self.model, self.data, self.scales, self.priors
         is_weibull = model.baseline == "weibull"
         shape = _positive("weibull_shape", priors.weibull_shape()) if is_weibull else 1.0
-        # Where the effects act as a frailty, ρ and all hazard coefficients grow together.
-        stretch = 0.3 if model.follows_trajectory else 0.3 * shape
-        prior, size = priors.hazard_coefficients(scales, shape), len(self.design.hazard_names) - 1
-        slopes = _normal("hazard", prior, 0.0, stretch / scales.hazard_column_sds, size)
-        self.associations = {}
-        for name in model.associations:
-            unit = association_unit(name, scales, self.sds.get(name))
-            prior = priors.association(unit, shape)
-            self.associations[name] = _normal(f"{name}_association", prior, 0.0, stretch / unit)
-        self.spline = _spline_coefficients(data) if model.baseline == "spline" else ()
+        slopes = self._hazard_coefficients(shape)
+        # A frailty's noise will depend on the hazard's level, so the level cannot depend on it.
+        is_frail = not model.follows_trajectory and {"intercept", "slope"} & {*model.associations}
+        b = self.given.effects(None if is_frail else self.noise)
+        self.effects = {name: b[i] for i, name in enumerate(self.design.trajectory_effects)}
+        self.effects["log_variance"] = self.log_variance
 
         # Were nothing to change with time, the cumulative hazard would be exp(α0 + steady).
         steady = shape * data["log_followup"] + self._effect_terms()
-        if size:
+        if len(self.design.hazard_names) > 1:
             steady += data["hazard_matrix"][:, 1:] @ slopes
         at_end = steady + pt.log(shape) - data["log_followup"] + self._changing_terms("end", 1)
         at_events = pt.sum(data["event"] * at_end) / data["event"].sum()
         # The log hazard where the events are is known well whatever the rest, so that is sampled.
         prior = priors.hazard_intercept(self._hazard_offset(shape, slopes), shape)
         intercept = _normal("hazard_level", prior, -at_events - pt.log(scales.followup_mean), 0.3)
-        pm.Potential("events", data["event"].sum() * (intercept + at_events))
+        events = data["event"].sum() * (intercept + at_events)
 
-        weights = 1.0
+        cumulative = pt.exp(intercept + steady + self._changing_terms("nodes", len(NODES)))
         if model.follows_trajectory or self.spline:
             weights = WEIGHTS * pt.exp((shape - 1) * np.log(NODES))
-            weights = (weights / pt.sum(weights))[:, None]
-        log_exposure = intercept + steady + self._changing_terms("nodes", len(NODES))
-        pm.Potential("survival", -pt.sum(weights * pt.exp(log_exposure)))
+            cumulative = pt.sum((weights / pt.sum(weights))[:, None] * cumulative, axis=0)
+        if is_frail:
+            frailty = self._frailty(pt.log(cumulative))
+            events += pt.sum(data["event"] * frailty)
+            cumulative *= pt.exp(frailty)
+        pm.Potential("survival", events - pt.sum(cumulative))
         self.shown += [shape] if is_weibull else []
         self.shown += [intercept, slopes, *self.associations.values(), *self.spline]
+
+    def _hazard_coefficients(self, shape: Tensor) -> Tensor:
+        """Add the associations and the spline baseline, and return α without its intercept."""
+        model, data, scales, priors = self.model, self.data, self.scales, self.priors
+        # Where the effects act as a frailty, ρ and all hazard coefficients grow together.
+        stretch = 0.3 if model.follows_trajectory else 0.3 * shape
+        prior, size = priors.hazard_coefficients(scales, shape), len(self.design.hazard_names) - 1
+        slopes = _normal("hazard", prior, 0.0, stretch / scales.hazard_column_sds, size)
+        self.associations: dict[str, Tensor] = {}
+        for name in model.associations:
+            unit = association_unit(name, scales, self.sds.get(name))
+            prior = priors.association(unit, shape)
+            self.associations[name] = _normal(f"{name}_association", prior, 0.0, stretch / unit)
+        self.spline = _spline_coefficients(data) if model.baseline == "spline" else ()
+        return slopes
+
+    def _frailty(self, centre: Tensor) -> Tensor:
+        """What the effects' noise adds to a log cumulative hazard of `centre`."""
+        gammas = [self.associations.get(name, 0.0) for name in self.design.trajectory_effects]
+        pull = self.given.per_noise(pt.stack(gammas))
+        self.noise, frailty = whitening.given_outcome(self.noise, centre, pull, self.data["event"])
+        return frailty
 
     def _hazard_offset(self, shape: Tensor, slopes: Tensor) -> Tensor:
         """An average subject's log cumulative hazard at mean follow-up, without α0."""

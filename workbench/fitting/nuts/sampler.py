@@ -2,6 +2,7 @@
 
 import time
 from contextlib import suppress
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from workbench.fitting.nuts.density import Density, compiled_density
 from workbench.model.design import Design
 from workbench.model.parameters import Effects
 from workbench.model.priors import Priors
+from workbench.threads import CORES
 
 FIRST_DRAWS = 500
 KEPT_EFFECTS = 250
@@ -112,19 +114,18 @@ def _run(
 ) -> tuple[_Chains, int]:
     """Tune and run new chains. Also returns how many gradients that took."""
     tune = max(200, draws // 4)
-    recorders: list[_Recorder] = []
-    gradients = 0
+    recorders: dict[int, _Recorder] = {}
+    numbers, gradients = count(), count()  # Unlike `+= 1`, these are safe between threads.
 
     def log_density(point: Floats) -> tuple[float, Floats]:
-        nonlocal gradients
-        gradients += 1
+        next(gradients)
         value, gradient, *_ = density.evaluate(point)
         return float(value), gradient
 
     def new_recorder(*_: int) -> _Recorder:
-        keep = range(tune, tune + draws, draws // KEPT_EFFECTS)
-        recorders.append(_Recorder(density, len(recorders), keep))
-        return recorders[-1]
+        number, keep = next(numbers), range(tune, tune + draws, draws // KEPT_EFFECTS)
+        recorders[number] = _Recorder(density, number, keep)
+        return recorders[number]
 
     model = from_pyfunc(
         density.size,
@@ -142,7 +143,7 @@ def _run(
         target_accept=acceptance,
         maxdepth=8,
         chains=CHAINS,
-        cores=1,  # The density holds the interpreter's lock, so more threads would only queue.
+        cores=min(CORES, CHAINS),
         seed=int(rng.integers(2**63)),
         save_warmup=False,
         progress_bar=False,
@@ -151,7 +152,8 @@ def _run(
     trace = None
     try:
         while trace is None:
-            progress(sum(each.steps for each in recorders) / (CHAINS * (tune + draws)))
+            steps = sum(each.steps for each in list(recorders.values()))
+            progress(steps / (CHAINS * (tune + draws)))
             with suppress(TimeoutError):
                 trace = sampler.wait(timeout=0.1)
     except BaseException:
@@ -164,4 +166,4 @@ def _run(
         np.array([recorder.trajectory_effects for recorder in by_chain]),
         np.array([recorder.log_variances for recorder in by_chain]),
     )
-    return chains, gradients
+    return chains, next(gradients)
