@@ -13,8 +13,8 @@ from workbench.analysis.prediction import (
     DRAWS,
     NOT_CONVERGED,
     Forecast,
-    batches,
     checked_horizons,
+    in_batches,
     tabulate,
 )
 from workbench.arrays import Floats
@@ -51,11 +51,12 @@ def model_weights(
         if not all(first.visits.equals(other.visits) for other in others):
             raise InputError("The cohort's evidence compares only fits to one and the same cohort.")
         log_prior += [criteria(fit).subjects["elpd_loo"].sum() for fit in fits.values()]
-    parts = [
-        _posterior_weights(_forecasts(fits, known, landmark), log_prior)
-        for known in batches(cohort, landmark, 1)
-    ]
-    return pd.DataFrame(np.concatenate(parts), cohort.subjects.index, list(fits))
+
+    def table(known: Cohort) -> pd.DataFrame:
+        weights = _posterior_weights(_forecasts(fits, known, landmark), log_prior)
+        return pd.DataFrame(weights, columns=list(fits))
+
+    return in_batches(table, cohort, landmark, 1).set_index(cohort.subjects.index)
 
 
 def predict_combined(
@@ -72,8 +73,8 @@ def predict_combined(
     """
     horizons = checked_horizons(landmark, horizons)
     _require_comparable(fits)
-    tables = []
-    for known in batches(cohort, landmark, len(horizons) * len(fits)):
+
+    def table(known: Cohort) -> pd.DataFrame:
         forecasts = _forecasts(fits, known, landmark)
         if weights is None:
             shares = _posterior_weights(forecasts, np.zeros(len(fits)))
@@ -91,8 +92,9 @@ def predict_combined(
         pooled = np.concatenate(curves)
         lower, upper = np.quantile(pooled, INTERVAL, axis=0, weights=mass, method="inverted_cdf")
         columns = {"survival": np.average(pooled, 0, mass), "lower": lower, "upper": upper}
-        tables.append(tabulate(forecasts, "horizon", horizons, columns))
-    return pd.concat(tables, ignore_index=True)
+        return tabulate(forecasts, "horizon", horizons, columns)
+
+    return in_batches(table, cohort, landmark, len(horizons) * len(fits))
 
 
 def stacking_weights(predictions: Mapping[str, pd.DataFrame], cohort: Cohort) -> pd.Series:

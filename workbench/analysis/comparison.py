@@ -1,16 +1,15 @@
 """Several models on one cohort, ranked by every criterion."""
 
-import os
 import threading
 from collections.abc import Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from workbench.analysis.criteria import CRITERIA, DRAWS, Criteria, criteria
+from workbench.analysis.criteria import CRITERIA, Criteria, criteria
 from workbench.data.cohort import Cohort
 from workbench.errors import InputError
 from workbench.fitting import integrated
@@ -20,6 +19,7 @@ from workbench.fitting.run import fit
 from workbench.model.estimable import estimable_design
 from workbench.model.priors import Priors
 from workbench.model.spec import PAPER_MODELS, Model, named_model, require_choice
+from workbench.threads import CORES, in_threads
 
 TIE, DECISIVE = 5, 10
 """The paper's rule of thumb for a difference in DIC."""
@@ -126,11 +126,11 @@ def compare(
     priors: Priors | str = "default",
     engine: str | None = None,
     seed: int = 0,
-    draws: int = DRAWS,
+    draws: int | None = None,
     workers: int | None = None,
     progress: Progress = no_progress,
 ) -> Comparison:
-    """Fit each model, by default I to VII, and compute its criteria from `draws` draws.
+    """Fit each model, by default I to VII, and compute its `criteria` from `draws` draws.
 
     Up to `workers` models are fitted at once, by default one a core, with the same results. The
     other arguments are those of `fit`.
@@ -165,17 +165,12 @@ def compare(
         fitting(1.0)
         return result, criteria(result, draws, scoring)
 
-    positions = range(len(specified))
-    # The integrated engine leaves the interpreter free, while nuts has threads of its own.
-    if workers != 1 and engine != "nuts" and all(map(integrated.supports, designs)):
-        integrated.warm_up()
-        with ThreadPoolExecutor(workers or os.cpu_count()) as pool:
-            try:  # The last models are the slowest, so they start first.
-                results = list(pool.map(assess, positions[::-1]))[::-1]
-            finally:
-                abandoned.set()
-    else:
-        results = [assess(position) for position in positions]
+    if engine == "nuts" or not all(map(integrated.supports, designs)):
+        workers = 1  # Its chains already take a thread each.
+    try:  # The last models are the slowest, so they start first.
+        results = list(in_threads(assess, range(len(specified))[::-1], workers or CORES))[::-1]
+    finally:
+        abandoned.set()
     return Comparison(
         {result.model.name: result for result, _ in results},
         {result.model.name: found for result, found in results},

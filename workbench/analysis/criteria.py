@@ -6,8 +6,8 @@ subject's intercept, slope and log variance. The other three integrate the effec
 about new subjects. Monte Carlo errors come from computing each criterion on batches of the draws.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -15,12 +15,14 @@ from arviz_stats.base import array_stats
 
 from workbench.analysis.deviance import deviance_draws
 from workbench.arrays import Floats
+from workbench.data.parts import cohort_parts
 from workbench.errors import InputError
 from workbench.fitting import subjects
 from workbench.fitting.engine import Progress, no_progress
 from workbench.fitting.result import Fit, evenly_spaced
 from workbench.model.equations import conditional_log_likelihood
 from workbench.model.parameters import Effects, Parameters
+from workbench.threads import in_threads
 
 CRITERIA = {
     "dic": "Conditional DIC",
@@ -31,6 +33,8 @@ CRITERIA = {
 DRAWS = 1500
 MAX_PARETO_K = 0.7
 
+_FEWEST_DRAWS = 400
+_AFFORDABLE = 6_000_000  # Draws × subjects.
 _BATCHES = 20
 _SUBJECTS_AT_ONCE = 400
 _EVEN_WEIGHTS = 0.8
@@ -69,66 +73,70 @@ class Criteria:
         return tuple(warnings)
 
 
-def criteria(fit: Fit, draws: int = DRAWS, progress: Progress = no_progress) -> Criteria:
-    """Conditional DIC, marginal DIC, WAIC and leave-one-subject-out, from up to `draws` draws."""
+def criteria(fit: Fit, draws: int | None = None, progress: Progress = no_progress) -> Criteria:
+    """Conditional DIC, marginal DIC, WAIC and leave-one-subject-out, from up to `draws` draws.
+
+    The default is 1,500 draws up to 4,000 subjects, and falls to 400. Differences between models
+    grow with the cohort faster than their Monte Carlo error does.
+    """
+    if draws is None:
+        draws = int(np.clip(_AFFORDABLE // len(fit.cohort), _FEWEST_DRAWS, DRAWS))
     if draws < 5 * _BATCHES:
         raise InputError(f"The criteria need at least {5 * _BATCHES} draws, not {draws}.")
     stored = fit.sample.effects
-    available = fit.draws["marker[Intercept]"].size if stored is None else len(stored.log_variance)
+    available = fit.total_draws if stored is None else len(stored.log_variance)
     draws = min(draws, available) // _BATCHES * _BATCHES
-    plug_ins = _plug_in_parameters(fit, draws)
-    totals, by_subject = [], []
-    for part, share in _parts(fit):
-        parameters, effects = part.joint_draws(draws)
-        plug_in_effects = Effects(*map(_means, effects))
-        mean_deviance, p_d = _deviance_and_penalty(
-            deviance_draws(part.design, parameters, effects),
-            conditional_log_likelihood(part.design, plug_ins, plug_in_effects),
-        )
-        marginal = subjects.log_likelihood(part.design, parameters)
-        marginal_deviance, marginal_p_d = _deviance_and_penalty(
-            -2 * marginal.sum(axis=1), subjects.log_likelihood(part.design, plug_ins)
-        )
-        fitted = _log_mean_exp(marginal).sum(axis=1)
-        p_waic = _variances(marginal).sum(axis=1)
-        held_out, pareto_k = _leave_one_out(marginal)
-        sums = {
-            "mean_deviance": mean_deviance,
-            "p_d": p_d,
-            "dic": mean_deviance + p_d,
-            "marginal_p_d": marginal_p_d,
-            "marginal_dic": marginal_deviance + marginal_p_d,
-            "p_waic": p_waic,
-            "waic": -2 * (fitted - p_waic),
-            "p_loo": fitted - held_out.sum(axis=1),
-            "loo": -2 * held_out.sum(axis=1),
-        }
-        totals.append(pd.DataFrame(sums))
-        pointwise = {"elpd_loo": held_out[0], "pareto_k": pareto_k}
-        by_subject.append(pd.DataFrame(pointwise, part.cohort.subjects.index))
-        progress(share)
+    assess = partial(_assess, draws=draws, plug_ins=_plug_in_parameters(fit, draws))
+    parts, totals, by_subject = _parts(fit), [], []
+    for sums, pointwise in in_threads(assess, parts):
+        totals.append(sums)
+        by_subject.append(pointwise)
+        progress(len(totals) / len(parts))
     total = sum(totals[1:], totals[0])
     return Criteria(total.iloc[0].rename(None), total.iloc[1:], pd.concat(by_subject))
 
 
-def _parts(fit: Fit) -> Iterator[tuple[Fit, float]]:
-    """The same posterior over a few subjects at a time, which bounds memory, and the share done."""
-    cohort, stored = fit.cohort, fit.sample.effects
-    count = -(-len(cohort) // _SUBJECTS_AT_ONCE)
-    part_of = np.arange(len(cohort)) * count // len(cohort)
-    for number in range(count):
-        keep = part_of == number
-        effects = None if stored is None else Effects(*(values[:, keep] for values in stored))
-        design = fit.design.for_cohort(cohort.keep_subjects(keep, "A part of the cohort"))
-        sample = fit.sample._replace(effects=effects)
-        yield (
-            replace(fit, design=design, sample=sample, seed=fit.seed + number),
-            (number + 1) / count,
-        )
+def _parts(fit: Fit) -> list[Fit]:
+    """The same posterior over a few subjects at a time, which bounds memory."""
+    stored, parts = fit.sample.effects, []
+    for number, (rows, cohort) in enumerate(cohort_parts(fit.cohort, _SUBJECTS_AT_ONCE).items()):
+        effects = None if stored is None else Effects(*(values[:, rows] for values in stored))
+        design, sample = fit.design.for_cohort(cohort), fit.sample._replace(effects=effects)
+        parts.append(replace(fit, design=design, sample=sample, seed=fit.seed + number))
+    return parts
+
+
+def _assess(part: Fit, draws: int, plug_ins: Parameters) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The part's share of each criterion, in the rows of `_means`; and its `Criteria.subjects`."""
+    parameters, effects = part.joint_draws(draws)
+    mean_deviance, p_d = _deviance_and_penalty(
+        deviance_draws(part.design, parameters, effects),
+        conditional_log_likelihood(part.design, plug_ins, Effects(*map(_means, effects))),
+    )
+    marginal = subjects.log_likelihood(part.design, parameters)
+    marginal_deviance, marginal_p_d = _deviance_and_penalty(
+        -2 * marginal.sum(axis=1), subjects.log_likelihood(part.design, plug_ins)
+    )
+    fitted = _log_mean_exp(marginal).sum(axis=1)
+    p_waic = _variances(marginal).sum(axis=1)
+    held_out, pareto_k = _leave_one_out(marginal)
+    sums = {
+        "mean_deviance": mean_deviance,
+        "p_d": p_d,
+        "dic": mean_deviance + p_d,
+        "marginal_p_d": marginal_p_d,
+        "marginal_dic": marginal_deviance + marginal_p_d,
+        "p_waic": p_waic,
+        "waic": -2 * (fitted - p_waic),
+        "p_loo": fitted - held_out.sum(axis=1),
+        "loo": -2 * held_out.sum(axis=1),
+    }
+    pointwise = {"elpd_loo": held_out[0], "pareto_k": pareto_k}
+    return pd.DataFrame(sums), pd.DataFrame(pointwise, part.cohort.subjects.index)
 
 
 def _plug_in_parameters(fit: Fit, draws: int) -> Parameters:
-    positions = evenly_spaced(fit.draws["marker[Intercept]"].size, draws)
+    positions = evenly_spaced(fit.total_draws, draws)
     means = {name: _means(values.ravel()[positions]) for name, values in fit.draws.items()}
     return Parameters.from_named(means, fit.design)
 

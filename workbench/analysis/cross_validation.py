@@ -11,7 +11,7 @@ from workbench.analysis.prediction import predict
 from workbench.data.cohort import Cohort
 from workbench.errors import InputError
 from workbench.fitting import run
-from workbench.fitting.engine import Progress, no_progress
+from workbench.fitting.engine import Progress, no_progress, part_of
 from workbench.fitting.result import Fit
 
 
@@ -57,7 +57,7 @@ def cross_validate(
                 priors=fit.priors,
                 engine=fit.engine,
                 seed=fit.seed,
-                progress=lambda share: progress((len(results) + share) / folds),
+                progress=part_of(progress, fold, folds),
             )
         except InputError as error:
             raise InputError(f"Without fold {fold + 1} of {folds}: {error}") from error

@@ -4,7 +4,7 @@ For each draw of the parameters, a subject's effects are drawn given their readi
 survival to the landmark t (Rizopoulos 2011). Nothing after t is read, and no outcome.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ from scipy import special
 
 from workbench.arrays import Floats
 from workbench.data.cohort import Cohort
+from workbench.data.parts import cohort_parts
 from workbench.errors import InputError
 from workbench.fitting.importance import integrate_subjects
 from workbench.fitting.result import INTERVAL, Fit
@@ -21,6 +22,7 @@ from workbench.model import equations
 from workbench.model.design import Design
 from workbench.model.parameters import Effects, Parameters
 from workbench.model.spec import require_choice
+from workbench.threads import in_threads
 
 type Method = Literal["monte-carlo", "plug-in"]
 METHODS = ("monte-carlo", "plug-in")
@@ -49,7 +51,7 @@ class Forecast(NamedTuple):
     def of(
         cls, fit: Fit, known: Cohort, landmark: float, method: Method, draws: int, seed: int
     ) -> "Forecast":
-        """`known` is one of `batches`."""
+        """`known` comes from `in_batches`."""
         require_choice("method", method, METHODS)
         if draws < 1 or seed < 0:
             raise InputError("Prediction needs at least one draw, and a seed of 0 or more.")
@@ -108,12 +110,13 @@ def predict(
         the number of `readings` used, and a `note` wherever there is a doubt.
     """
     horizons = checked_horizons(landmark, horizons)
-    tables = []
-    for known in batches(cohort, landmark, len(horizons)):
+
+    def table(known: Cohort) -> pd.DataFrame:
         forecast = Forecast.of(fit, known, landmark, method, draws, seed)
         columns = _summary(forecast.survival(horizons), "survival")
-        tables.append(tabulate([forecast], "horizon", horizons, columns))
-    return pd.concat(tables, ignore_index=True)
+        return tabulate([forecast], "horizon", horizons, columns)
+
+    return in_batches(table, cohort, landmark, len(horizons))
 
 
 def predict_marker(
@@ -132,8 +135,8 @@ def predict_marker(
     and `reading_lower` and `reading_upper` a new reading of it, noise included.
     """
     times = _checked_times(landmark, times)
-    tables = []
-    for known in batches(cohort, landmark, len(times)):
+
+    def table(known: Cohort) -> pd.DataFrame:
         forecast = Forecast.of(fit, known, landmark, method, draws, seed)
         parameters, effects = forecast.parameters, forecast.effects
         path = equations.trajectory(forecast.design, parameters, effects, times)
@@ -145,8 +148,9 @@ def predict_marker(
         columns = _summary(path, "marker") | {
             f"reading_{end}": readings[end] for end in ("lower", "upper")
         }
-        tables.append(tabulate([forecast], "time", times, columns))
-    return pd.concat(tables, ignore_index=True)
+        return tabulate([forecast], "time", times, columns)
+
+    return in_batches(table, cohort, landmark, len(times))
 
 
 def checked_horizons(landmark: float, horizons: ArrayLike) -> Floats:
@@ -169,14 +173,14 @@ def _checked_times(landmark: float, times: ArrayLike) -> Floats:
     return ascending
 
 
-def batches(cohort: Cohort, landmark: float, times: int) -> Iterator[Cohort]:
-    """The cohort as known at the landmark, in parts whose draws fit in memory."""
+def in_batches(
+    table: Callable[[Cohort], pd.DataFrame], cohort: Cohort, landmark: float, times: int
+) -> pd.DataFrame:
+    """`table` of the cohort as known at the landmark, in parts whose draws fit in memory."""
     if not len(cohort):
         raise InputError("There is nobody to predict for.")
-    known = cohort.known_at(landmark)
-    batch = np.arange(len(cohort)) // max(1, _CURVE_POINTS_AT_ONCE // times)
-    for number in range(batch[-1] + 1):
-        yield known.keep_subjects(batch == number, "One batch")
+    parts = cohort_parts(cohort.known_at(landmark), max(1, _CURVE_POINTS_AT_ONCE // times))
+    return pd.concat(in_threads(table, list(parts.values())), ignore_index=True)
 
 
 def tabulate(

@@ -33,7 +33,8 @@ NODES, WEIGHTS = _crowded_rule(QUADRATURE_NODES)
 def trajectory(design: Design, parameters: Parameters, effects: Effects, times: Floats) -> Floats:
     """m_i(t), the marker without its noise."""
     fixed, random = association_matrices(design, "current_value", _by_subject(design, times))
-    return np.tensordot(parameters.marker, fixed, (1, 2)) + _times_effects(random, effects)
+    own = _by_subject_matrices(effects.stacked, random)
+    return np.tensordot(parameters.marker, fixed, (1, 2)) + own
 
 
 def log_hazard(design: Design, parameters: Parameters, effects: Effects, times: Floats) -> Floats:
@@ -55,7 +56,7 @@ def conditional_log_likelihood(design: Design, parameters: Parameters, effects: 
     sums = ReadingSums.of(design, parameters.marker.mean(axis=0))
     cross, squares = sums.residuals(parameters)
     b, log_variance = effects
-    squares = squares + (b * (np.einsum("sij,dsj->dsi", sums.zz, b) - 2 * cross)).sum(axis=2)
+    squares = squares + np.vecdot(b, _by_subject_matrices(b, sums.zz) - 2 * cross)
     total = -(sums.counts * (np.log(2 * np.pi) + log_variance) + squares / np.exp(log_variance)) / 2
     if design.model.has_survival:
         followup = design.cohort.followup[:, None]
@@ -128,9 +129,9 @@ class HazardTerms(NamedTuple):
 
     def log_risk(self, parameters: Parameters, effects: Effects) -> Floats:
         """w_i'α + Σ_k γ_k f_k(i, t)."""
-        risk = self.population_risk(parameters)
+        risk, stacked = self.population_risk(parameters), effects.stacked
         for association, random in zip(parameters.association_matrix.T, self.random, strict=True):
-            risk += association[:, None, None] * _times_effects(random, effects)
+            risk += association[:, None, None] * _by_subject_matrices(stacked, random)
         return risk
 
     def log_hazard(self, parameters: Parameters, effects: Effects) -> Floats:
@@ -178,6 +179,6 @@ def _by_subject(design: Design, times: Floats) -> Floats:
     return np.broadcast_to(times, (len(design.cohort), times.shape[-1]))
 
 
-def _times_effects(random: Floats, effects: Effects) -> Floats:
-    stacked = np.dstack([effects.trajectory, effects.log_variance])
-    return (stacked.swapaxes(0, 1) @ random.swapaxes(1, 2)).swapaxes(0, 1)
+def _by_subject_matrices(vectors: Floats, matrices: Floats) -> Floats:
+    """Each subject's matrix (subjects, k, j) times their vectors (draws, subjects, j)."""
+    return (vectors.swapaxes(0, 1) @ matrices.swapaxes(1, 2)).swapaxes(0, 1)

@@ -92,3 +92,8 @@ class Effects(NamedTuple):
     """b, as deviations from the population: (draws, subjects, trajectory effects)."""
     log_variance: Floats
     """log V, not centred: (draws, subjects)."""
+
+    @property
+    def stacked(self) -> Floats:
+        """b and then log V: (draws, subjects, trajectory effects + 1)."""
+        return np.dstack(self)
