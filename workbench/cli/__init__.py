@@ -7,6 +7,7 @@ its command is the one asked for.
 import argparse
 import atexit
 import gc
+import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -32,6 +33,8 @@ COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
+    if argv is None:
+        _set_up_process(brief=words[:1] != ["serve"])
     parser = argparse.ArgumentParser(
         prog="workbench", description="Does a patient's variability predict the event?"
     )
@@ -43,8 +46,6 @@ def main(argv: Sequence[str] | None = None) -> int:
             module.configure(command)
             command.set_defaults(run=module.run)
     arguments = parser.parse_args(words)
-    if argv is None and words[0] != "serve":
-        _collect_rarely()
     try:
         return arguments.run(arguments)
     except (InputError, OSError) as error:
@@ -55,7 +56,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 130
 
 
-def _collect_rarely() -> None:
-    """Searching the libraries' own objects for garbage would take a seventh of a short command."""
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
+def _set_up_process(brief: bool) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # Windows gives a pipe an encoding without Greek.
+    if brief:  # Searching the libraries' own objects for garbage would take a seventh of a fit.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)

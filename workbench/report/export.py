@@ -58,7 +58,8 @@ def as_csv(table: pd.DataFrame) -> bytes:
         for name in table.select_dtypes(exclude=["number", "bool"])
     }
     # Quoted, since a spreadsheet that splits at semicolons would find new cells inside the text.
-    return table.assign(**inert).to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC).encode()
+    table = table.assign(**inert)
+    return table.to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n").encode()
 
 
 def _tables(analysis: Analysis) -> dict[str, pd.DataFrame]:
