@@ -85,6 +85,8 @@ def test_a_path_keeps_every_digit(tmp_path, table):
         (b"id,time,marker\n1,0,5\n1,1,6\n1,2", "Expected 3 columns, got 2"),
         (b'id,time,marker,note\n1,0,5,"tall\n1,1,6,\n2,0,7,\n', "quotation mark in row 1"),
         (Upload("a.xlsx", b"id,time"), "Excel workbook"),
+        (workbook(pd.DataFrame({"Read me": []})), "first sheet .* holds no table"),
+        (b"id,time,marker,followup,event\n1,43538,5,43900,1\n", "a spreadsheet's dates"),
         (Upload("a.dta", b"id,time"), "Stata file"),
         (Upload("a.sav", b"id,time"), "Save it as"),
         ("no-such-file.csv", "Cannot open"),

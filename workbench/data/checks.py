@@ -22,6 +22,7 @@ ENTRY_COLUMNS = ("entry", "entrytime", "timeentry", "tentry", "enter", "start", 
 _TEST_COLUMNS = ("test", "testname", "analyte", "biomarker", "parameter", "param", "paramcd")
 _ROUNDING = 1e-9
 _MANY_EQUAL = 4
+_SERIAL_DATES = (18_000, 55_000)  # About 1950 to 2050, in days since 1900.
 
 
 @dataclass(frozen=True)
@@ -196,6 +197,8 @@ class Checks:
         start, usual = min(first_visit.min(), draft.followup.min()), np.median(draft.followup)
         if start > 0.2 * usual and first_visit.median() > 0.5 * usual:
             signs.append(f"there is no visit, event or censoring before time {start:g}")
+            if _SERIAL_DATES[0] < start < _SERIAL_DATES[1]:
+                signs.append("if such numbers are a spreadsheet's dates, format them as dates")
         if signs:
             self.findings.fault(
                 f"Subjects seem to enter after time zero: {'; '.join(signs)}. Delayed entry and "

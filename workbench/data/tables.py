@@ -217,9 +217,13 @@ def _read_workbook(name: str, content: bytes) -> Table:
         raise
     except Exception as error:  # A damaged workbook fails in whichever parser meets the damage.
         raise InputError(f"Cannot read {quoted(name)} as an Excel workbook: {error}") from error
-    header = _header_row(
-        cells.head(_OPENING_ROWS).astype("str").fillna("").to_numpy().tolist(), name
-    )
+    if cells.shape[1] < 2:
+        raise InputError(
+            f"The first sheet of {quoted(name)}, {quoted(sheets[0])}, holds no table. "
+            "Only that sheet is read, so move the data's sheet to the front."
+        )
+    opening = cells.head(_OPENING_ROWS).astype("str").fillna("")
+    header = _header_row(opening.to_numpy().tolist(), name)
     notes = (f"Only the first sheet of {quoted(name)}, {quoted(sheets[0])}, was read.",)
     body = cells.iloc[header + 1 :].set_axis(list(cells.iloc[header]), axis="columns")
     return _from_frame(name, body, notes=notes if len(sheets) > 1 else ())
