@@ -98,7 +98,7 @@ def test_a_lecturers_exercise_and_preset_are_served(browser, tmp_path):
         app = App(browser, server.url).open("first_look", dropout=0.2)
         with app.recomputing():
             app.press("A small trial")
-        expect(app.sentence).to_contain_text("γ₃, is 0.80")
+        expect(app.sentence).to_contain_text("The true γ₃ is 0.80")
         expect(app.slider("Dropout strength")).to_have_value("0")
         scroll_to_exercises(app.page)
         start(app.page, "Di")
@@ -125,7 +125,7 @@ def test_the_first_notebook_is_live_in_jupyterlab(browser, tmp_path):
         page.locator(".jp-CodeCell .cm-content").first.press("Control+Enter")
         lab.settle()
         lab.slide("Effect of variability", 1)
-        expect(lab.sentence).to_contain_text("γ₃, is 1.00")
+        expect(lab.sentence).to_contain_text("The true γ₃ is 1.00")
 
         page.evaluate("jupyterapp.commands.execute('notebook:run-all-below')")
         start(page, "Eve")

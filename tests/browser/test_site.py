@@ -46,7 +46,7 @@ def test_panel_serve_offers_the_same_pages_and_a_lost_server_is_announced(browse
         app.page.get_by_role("link", name="Start with lesson 1").click()
         app.settle()
         app.slide("Effect of variability", 1)
-        expect(app.sentence).to_contain_text("γ₃, is 1.00")
+        expect(app.sentence).to_contain_text("The true γ₃ is 1.00")
         assert not app.faults
     expect(app.page.locator("#disconnected")).to_be_visible()
     app.close()

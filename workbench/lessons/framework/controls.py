@@ -1,12 +1,12 @@
 """A widget for each kind of setting."""
 
 from collections.abc import Callable
-from typing import Any
 
 import panel as pn
 import panel.ui as ui
 import param
 
+from workbench.lessons.framework.parts import COMPACT
 from workbench.plots.style import typeset
 
 
@@ -18,12 +18,7 @@ def control(
     A slider sets it on release. Until then `on_drag` hears whether it is away from that value.
     """
     parameter = owner.param[name]
-    options: dict[str, Any] = {
-        "label": typeset(parameter.label),
-        "margin": 0,
-        "size": "small",
-        "sizing_mode": "stretch_width",
-    }
+    options = COMPACT | {"label": typeset(parameter.label)}
     if isinstance(parameter, param.Boolean):
         return ui.Switch.from_param(parameter, description="", **options | {"margin": (0, 4)})
     if isinstance(parameter, param.Selector):

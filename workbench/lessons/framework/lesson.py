@@ -22,7 +22,7 @@ from workbench.lessons.framework import links
 from workbench.lessons.framework.controls import control
 from workbench.lessons.framework.guess import Guess, guess_card
 from workbench.lessons.framework.job import Job, is_served
-from workbench.lessons.framework.parts import CARD, Text, as_html, html, stack
+from workbench.lessons.framework.parts import CARD, COMPACT, Text, as_html, html, stack
 from workbench.lessons.framework.scheduler import SLOW, Cancelled, Run, Work
 from workbench.model.spec import require_choice
 from workbench.plots.style import FONT, INK, typeset
@@ -193,8 +193,7 @@ class Lesson(pn.viewable.Viewer):
         controls = [self._explained_widget(name) for name in self.prominent]
         buttons = [links.copy_button()] if self._linked else []
         if self.resamples:
-            options = {"size": "small", "margin": 0, "sizing_mode": "stretch_width"}
-            buttons.insert(0, ui.Button(label="New sample", on_click=self._resample, **options))
+            buttons.insert(0, ui.Button(label="New sample", on_click=self._resample, **COMPACT))
         if buttons:
             controls.append(pn.Row(*buttons, sizing_mode="stretch_width", styles=_GAP))
         if self.drawer:
@@ -245,14 +244,8 @@ class Lesson(pn.viewable.Viewer):
             inside.visible = not inside.visible
             handle.label = "Fewer settings" if inside.visible else "More settings"
 
-        handle = ui.Button(
-            label="More settings",
-            variant="text",
-            size="small",
-            margin=(-6, 0),
-            sizing_mode="stretch_width",
-            on_click=toggle,
-        )
+        options = COMPACT | {"margin": (-6, 0)}
+        handle = ui.Button(label="More settings", variant="text", on_click=toggle, **options)
         return [handle, inside]
 
     def _lay_out(self, notices: list[Text]) -> pn.viewable.Viewable:

@@ -8,7 +8,7 @@ import panel as pn
 import panel.ui as ui
 import param
 
-from workbench.lessons.framework.parts import Text
+from workbench.lessons.framework.parts import COMPACT, Text
 
 # Browsers offer the clipboard only to HTTPS and localhost, which a classroom's server may not be.
 _COPY = """
@@ -63,8 +63,6 @@ def follow_address(owner: param.Parameterized, names: list[str]) -> Text:
 
 
 def copy_button() -> ui.Button:
-    button = ui.Button(
-        label="Copy link", variant="outlined", size="small", margin=0, sizing_mode="stretch_width"
-    )
+    button = ui.Button(label="Copy link", variant="outlined", **COMPACT)
     button.js_on_click(code=_COPY)  # Panel would keep a button that is among its `args` for ever.
     return button
