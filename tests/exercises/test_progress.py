@@ -48,6 +48,20 @@ def test_a_bad_file_is_refused_with_its_cause(content, cause):
         parse_record(content)
 
 
+def test_a_student_whose_cohort_gives_no_answer_gets_another():
+    seed = Record("s000287").seed
+    question = load_course().exercises["two-step-error"].pose(seed)
+    assert question.screen["seed"] == question.given["seed"] != seed
+
+
+def test_a_class_is_marked_alike_on_other_processes(tmp_path):
+    for student in ("Bo", "Ada"):
+        (tmp_path / f"{student}.json").write_text(solved(student, "doubling").to_json())
+    marks = wb.grade(tmp_path, workers=2)
+    assert marks.equals(wb.grade(tmp_path, workers=1))
+    assert marks[["student", "solved"]].to_numpy().tolist() == [["Ada", 1], ["Bo", 1]]
+
+
 def test_grading_recomputes_marks_joins_files_and_keeps_text_inert(tmp_path, capsys, course_file):
     (tmp_path / "late").mkdir()
     ada = solved("Ada", "doubling", "compute-dic")

@@ -15,6 +15,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--output", type=Path, metavar="FILE", help="a new CSV file; default: print it"
     )
+    parser.add_argument("--workers", type=int, metavar="N", help="processes; default: one a core")
     add_json_option(parser)
 
 
@@ -29,7 +30,7 @@ def run(arguments: argparse.Namespace) -> int:
         table = answer_key(arguments.key, arguments.course)
     else:
         with progress_bar("Marking") as progress:
-            table = grade(arguments.folder, arguments.course, progress)
+            table = grade(arguments.folder, arguments.course, progress, workers=arguments.workers)
         warn(f"{row.files!r}: {row.problem}" for row in table.itertuples() if row.problem)
     if output:
         output.write_bytes(as_csv(table))

@@ -13,6 +13,9 @@ from workbench.exercises.quantities import FUNCTIONS
 
 type Answer = float | str
 
+SEEDS = 1_000_000
+"""Students' seeds lie below this, and the spare ones above."""
+_TRIES = 3
 _ROUNDING = 1e-9  # So that an answer exactly one tolerance away is right on every machine.
 
 
@@ -98,11 +101,17 @@ class Exercise:
     screen: Mapping[str, Any] = field(default_factory=dict)
 
     def pose(self, seed: int) -> Question:
-        """The question for the student with this seed. It may take a second or two."""
-        try:
-            return self._pose(seed)
-        except (ArithmeticError, AttributeError, KeyError, TypeError, ValueError) as error:
-            raise InputError(f"The exercise {self.name!r} cannot be set. {error}") from error
+        """The question for the student with this seed. It may take a second or two.
+
+        Now and then a simulated cohort gives no answer, so that a spare seed takes its place.
+        """
+        errors = []
+        for spare in range(_TRIES):
+            try:
+                return self._pose(seed + spare * SEEDS)
+            except (ArithmeticError, AttributeError, KeyError, TypeError, ValueError) as error:
+                errors.append(error)
+        raise InputError(f"The exercise {self.name!r} cannot be set. {errors[0]}") from errors[0]
 
     def _pose(self, seed: int) -> Question:
         scope = Scope(FUNCTIONS | FIGURES, seed=seed)

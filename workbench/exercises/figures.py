@@ -27,8 +27,6 @@ class Figure(NamedTuple):
         styles, tables = zip(*self.layers, strict=True)
         options = self.options or {}
         chart = SeriesChart(self.x_label, self.y_label, dict(enumerate(styles)), **options)
-        for legend in list(chart.figure.legend):  # Inside, it could hide the point to be read.
-            chart.figure.add_layout(legend, "right")
         return chart.update(dict(enumerate(map(pd.DataFrame, tables))), "x", "y")
 
 

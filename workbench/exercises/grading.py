@@ -1,6 +1,8 @@
 """Marks, worked out afresh from each student's seed and answers."""
 
 from collections.abc import Iterable
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,7 +13,9 @@ from workbench.exercises.course import Course, load_course
 from workbench.exercises.exercise import Question, Verdict
 from workbench.exercises.progress import Record, read_record
 from workbench.fitting.engine import Progress, no_progress
+from workbench.studies.processes import on_this_machine
 
+_FEW_STUDENTS = 5  # Are marked before other processes could start.
 _COUNTS = ["seed", "solved", "at_first_try", "attempted", "out_of"]
 
 
@@ -36,12 +40,17 @@ def standing(question: Question, answers: Iterable[str]) -> Standing:
 
 
 def grade(
-    folder: str | Path, course: str | Path | None = None, progress: Progress = no_progress
+    folder: str | Path,
+    course: str | Path | None = None,
+    progress: Progress = no_progress,
+    *,
+    workers: int | None = None,
 ) -> pd.DataFrame:
     """A row for each student with a progress file in `folder` or its subfolders.
 
     Each exercise has a column: 1 if solved, 0 if not, and empty if not attempted. A student's
     several files count together. A file that cannot be read has a row with only its `problem`.
+    Some questions need a fit, so a class is marked on `workers` processes: by default one a core.
     """
     folder, offered = Path(folder), load_course(course)
     paths = sorted(path for path in folder.rglob("*.json", case_sensitive=False) if path.is_file())
@@ -59,16 +68,21 @@ def grade(
         else:
             records[record.identity] = records.get(record.identity, record).merged(record)
             files.setdefault(record.identity, []).append(name)
-    rows = []
-    for identity, record in sorted(records.items()):
-        rows.append(_row(record, offered) | {"files": "; ".join(files[identity])})
-        progress(len(rows) / len(records))
+    if workers is None and len(records) <= _FEW_STUDENTS:
+        workers = 1
+    marked = {}
+    finished = on_this_machine(partial(_row, course=offered), list(records.values()), workers)
+    with closing(finished):
+        for identity, row in finished:
+            marked[identity] = row | {"files": "; ".join(files[identity])}
+            progress(len(marked) / len(records))
+    rows = [marked[identity] for identity in sorted(marked)]
     numbers = [*_COUNTS, *offered.exercises]
     table = pd.DataFrame(rows + unread, columns=["student", *numbers, "files", "problem"])
     return table.astype(dict.fromkeys(numbers, "Int64"))
 
 
-def _row(record: Record, course: Course) -> dict[str, Any]:
+def _row(record: Record, course: Course) -> tuple[str, dict[str, Any]]:
     marks, problems = {}, []
     for name in dict.fromkeys(attempt.exercise for attempt in record.attempts):
         try:
@@ -79,7 +93,7 @@ def _row(record: Record, course: Course) -> dict[str, Any]:
             problems.append(str(error))
     tries = [mark.tries for mark in marks.values() if mark.verdict.correct]
     counts = [record.seed, len(tries), tries.count(1), len(marks), len(course.exercises)]
-    return {
+    return record.identity, {
         **{name: int(mark.verdict.correct) for name, mark in marks.items()},
         **dict(zip(_COUNTS, counts, strict=True)),
         "student": record.student,

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from workbench.errors import InputError
-from workbench.exercises.exercise import fingerprint
+from workbench.exercises.exercise import SEEDS, fingerprint
 
 FORMAT, VERSION = "workbench-progress", 1
 MAX_BYTES = 1_000_000
@@ -42,7 +42,7 @@ class Record:
     @property
     def seed(self) -> int:
         """It follows from the name, so a copied file under another name has other questions."""
-        return fingerprint(self.identity) % 1_000_000
+        return fingerprint(self.identity) % SEEDS
 
     @property
     def filename(self) -> str:

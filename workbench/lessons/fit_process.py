@@ -18,7 +18,7 @@ from joblib.externals import loky
 from workbench.fitting.engine import Progress
 from workbench.fitting.run import fit
 from workbench.fitting.storage import fit_bytes
-from workbench.studies.orphans import end_with_parent
+from workbench.studies.processes import end_with_parent
 
 POLL_SECONDS = 0.2
 GRACE_SECONDS = 8

@@ -1,10 +1,6 @@
 """Repeat a random experiment: here, on all cores, or on a Dask cluster, with the same results."""
 
-import os
-import socket
-import warnings
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import BrokenExecutor
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
@@ -18,12 +14,9 @@ from workbench.blas import one_blas_thread
 from workbench.errors import InputError, require_seed
 from workbench.fitting.engine import Progress, no_progress
 from workbench.studies.checkpoint import Checkpoint
-from workbench.studies.orphans import end_with_parent
+from workbench.studies.processes import on_cluster, on_this_machine
 
 MAX_REPLICATES = 100_000
-_WORKER_DIED = "A worker process died, perhaps for lack of memory. Try again with fewer workers."
-
-type _Finished = Generator[tuple[int, pd.DataFrame]]
 
 
 class RunOptions(TypedDict, total=False):
@@ -70,9 +63,9 @@ class Study:
         task = partial(_run_one, self, seed)
         numbers = [number for number in range(replicates) if number not in done]
         if address := options.get("cluster"):
-            finished = _on_cluster(task, numbers, address)
+            finished = on_cluster(task, numbers, address)
         else:
-            finished = _on_this_machine(task, numbers, options.get("workers"))
+            finished = on_this_machine(task, numbers, options.get("workers"))
         with closing(finished):
             for number, rows in finished:
                 if checkpoint:
@@ -114,51 +107,3 @@ def combine(tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
 def _run_one(study: Study, seed: int, number: int) -> tuple[int, pd.DataFrame]:
     with one_blas_thread():  # Or else the last digits would depend on the machine.
         return number, study.replicate(number, seed)
-
-
-def _on_this_machine(task: Callable, numbers: list[int], workers: int | None) -> _Finished:
-    # joblib's processes do not re-run the caller's script, so that needs no __main__ guard.
-    from joblib import Parallel, cpu_count, delayed
-
-    if workers is not None and workers < 1:
-        raise InputError(f"workers must be at least 1, but is {workers}.")
-    if (processes := min(workers or cpu_count(), len(numbers))) <= 1:
-        yield from map(task, numbers)
-        return
-    pool = Parallel(
-        processes,
-        return_as="generator_unordered",
-        batch_size=1,
-        max_nbytes=None,  # joblib would make an experiment's large arrays read-only.
-        initializer=end_with_parent,
-        initargs=(os.getpid(),),
-    )
-    results = pool(delayed(task)(number) for number in numbers)
-    try:
-        for result in results:  # noqa: UP028 - `yield from` would close it outside the filter.
-            yield result
-    except BrokenExecutor as error:
-        raise ChildProcessError(_WORKER_DIED) from error
-    finally:
-        with warnings.catch_warnings(action="ignore"):  # joblib warns of cancelled work.
-            results.close()
-
-
-def _on_cluster(task: Callable, numbers: list[int], address: str) -> _Finished:
-    try:
-        from distributed import Client, KilledWorker, as_completed
-        from distributed.comm import get_address_host_port
-    except ImportError as error:
-        raise InputError(
-            "A cluster needs Dask: pip install 'joint-model-workbench[dask]'."
-        ) from error
-    try:  # A Client that fails to connect waits long, and then fails again as it is deleted.
-        socket.create_connection(get_address_host_port(address), timeout=10).close()
-    except (OSError, ValueError) as error:
-        raise InputError(f"No Dask scheduler answers at {address!r}: {error}") from error
-    with Client(address, set_as_default=False) as client:
-        try:
-            for future in as_completed(client.map(task, numbers, pure=False), loop=client.loop):
-                yield future.result()
-        except KilledWorker as error:
-            raise ChildProcessError(_WORKER_DIED) from error
