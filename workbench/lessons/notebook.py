@@ -10,8 +10,9 @@ from workbench.lessons.catalogue import LESSONS
 from workbench.lessons.framework import Lesson
 from workbench.model.spec import require_choice
 
-# In a notebook, Panel 1.12 passes this method one argument more than the text box takes, so that
-# every key pressed would print a traceback.
+# In a notebook, Panel 1.12 passes this method one argument more than the text box of
+# panel-material-ui 0.18 takes, so that every key pressed would print a traceback. No public means
+# avoids that.
 _change_event = ui.TextInput._change_event
 ui.TextInput._change_event = lambda self, doc, events=None: _change_event(self, doc)
 

@@ -52,7 +52,16 @@ def _app(name: str) -> Callable[[], None]:
 @cache
 def warm_up_in_background() -> None:
     """Once, while the first page is being read."""
-    threading.Thread(target=warm_up, name="warm-up", daemon=True).start()
+
+    def until_exit() -> None:
+        try:
+            warm_up()
+        except RuntimeError as error:
+            # `panel serve` exits without `stop_computing`, and thread pools then refuse new work.
+            if "shutdown" not in str(error):
+                raise
+
+    threading.Thread(target=until_exit, name="warm-up", daemon=True).start()
 
 
 def stop_computing() -> None:
