@@ -20,14 +20,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--models", type=parse_list, default=PAPER_MODELS, metavar="M,M", help="default: I to VII")
     add_priors_option(parser)
     add("--engine", metavar="E", help="integrated or nuts; default: integrated where it applies")
-    add("--draws", type=int, metavar="N", help="more draws give a smaller Monte Carlo error")
+    add("--draws", type=int, metavar="N", help="default: 1,500, fewer above 4,000 subjects")
     add_seed_option(parser)
     add_json_option(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     from workbench.analysis.comparison import compare
-    from workbench.analysis.criteria import DRAWS
 
     models = [model_from(arguments, name) for name in arguments.models]
     cohort = cohort_from(arguments)
@@ -38,7 +37,7 @@ def run(arguments: argparse.Namespace) -> int:
             priors=arguments.priors,
             engine=arguments.engine,
             seed=arguments.seed,
-            draws=DRAWS if arguments.draws is None else arguments.draws,
+            draws=arguments.draws,
             progress=progress,
         )
     if arguments.json:

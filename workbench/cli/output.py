@@ -28,7 +28,9 @@ def print_json(value: object) -> None:
 def print_table(table: "pd.DataFrame", as_json: bool) -> None:
     """As aligned text, or as a JSON list of rows in which a missing value is null."""
     if as_json:
-        print_json(table.astype(object).where(table.notna(), None).to_dict("records"))
+        from workbench.json_table import json_ready
+
+        print_json(json_ready(table).to_dict("records"))
     else:
         print(table.to_string(index=False, float_format="{:.3f}".format, na_rep=""))
 

@@ -22,10 +22,8 @@ class Figure[Result](NamedTuple):
     draw: Callable[[Any, Result], object]
 
 
-def _plain_log_axis(chart: Chart) -> Chart:
-    chart.figure.xaxis.ticker = LogTicker(
-        base=2, mantissas=[1], desired_num_ticks=4, num_minor_ticks=0
-    )
+def _plain_log_axis(chart: Chart, base: int = 2) -> Chart:
+    chart.figure.xaxis.ticker = LogTicker(base=base, mantissas=[1], num_minor_ticks=0)
     chart.figure.xaxis.formatter = BasicTickFormatter(precision=3)
     return chart
 
@@ -80,7 +78,7 @@ CHECK_FIGURES: dict[str, Figure[Analysis]] = {
         "Spread of the subjects' SDs",
         "Black is observed. Blue is what the model produces, with a 95% band.",
         lambda: _plain_log_axis(
-            ObservedAndExpected("sd", "Residual SD", "Share of subjects", x_axis_type="log")
+            ObservedAndExpected("sd", "Residual SD", "Share of subjects", x_axis_type="log"), base=4
         ),
         lambda chart, analysis: chart.update(analysis.checks.spread),
     ),

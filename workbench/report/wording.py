@@ -43,7 +43,7 @@ _PRIORS = {
     "paper-aft": "the priors of Gao et al. (2011) on the acceleration scale",
 }
 _SAMPLERS = {
-    "integrated": "Metropolis sampling with the random effects integrated out",
+    "integrated": "Markov chain Monte Carlo with the random effects integrated out",
     "nuts": "the No-U-Turn sampler",
 }
 

@@ -12,6 +12,7 @@ from collections.abc import Callable, Generator
 from concurrent.futures import BrokenExecutor
 
 from workbench.errors import InputError
+from workbench.threads import CORES
 
 _WORKER_DIED = "A worker process died, perhaps for lack of memory. Try again with fewer workers."
 
@@ -21,11 +22,11 @@ def on_this_machine[T, R](
 ) -> Generator[R]:
     """On `workers` processes, by default one a core. With 1, in the calling thread."""
     # joblib's processes do not re-run the caller's script, so that needs no __main__ guard.
-    from joblib import Parallel, cpu_count, delayed
+    from joblib import Parallel, delayed
 
     if workers is not None and workers < 1:
         raise InputError(f"workers must be at least 1, but is {workers}.")
-    if (processes := min(workers or cpu_count(), len(items))) <= 1:
+    if (processes := min(workers or CORES, len(items))) <= 1:
         yield from map(task, items)
         return
     pool = Parallel(

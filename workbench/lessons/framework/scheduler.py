@@ -11,9 +11,8 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing
 from typing import Any
 
-import joblib
-
 from workbench.fitting.engine import Progress
+from workbench.threads import CORES
 
 type Work = Callable[[Progress], Any]
 """Returns its result, or yields ever fuller results of which the last is final."""
@@ -22,7 +21,7 @@ CACHED_RESULTS = 32
 LONGEST_PAUSE = 1.0  # Seconds, so that a busy class slows a long run and never stops it.
 
 # Beyond a few threads, the Python between the compiled kernels only queues for the interpreter.
-_CORES = min(joblib.cpu_count(), 4)
+_CORES = min(CORES, 4)
 
 
 class Lane:
