@@ -75,7 +75,7 @@ def test_the_guess_is_answered_and_diagnostics_are_one_click_away(app):
     app.press("about right")
     app.page.get_by_text("The answer: smaller than it is").wait_for()
     app.page.get_by_role("tab", name="Diagnostics").click()
-    app.page.get_by_text("Trace of γ₃").wait_for()
+    app.page.get_by_text("Draws of γ₃").wait_for()
     assert all(float(rhat) <= 1.01 for *_, rhat, ess in app.table().values())
     app.page.get_by_role("tab", name="Result").click()
     app.slide(EFFECT, 0)

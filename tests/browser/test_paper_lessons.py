@@ -69,8 +69,10 @@ def test_models_can_be_stepped_through_and_made_true(app, server_log):
 
 def test_axis_text_grows_on_a_projector_in_pixels_that_bokeh_can_measure(new_app):
     app = new_app(viewport={"width": 1920, "height": 1080}).open("studies", subjects=150)
+    app.page.locator(".bk-Figure:visible").first.wait_for()
     size = app.page.evaluate(
-        """() => [...Bokeh.index.all_views()].find(view => view.model.type == "LinearAxis")
+        """() => [...Bokeh.index.all_views()]
+            .find(view => view.model.type == "LinearAxis" && view.el.isConnected)
             .visuals.axis_label_text.values().font_size"""
     )
     assert float(size.removesuffix("px")) > 18
@@ -79,6 +81,7 @@ def test_axis_text_grows_on_a_projector_in_pixels_that_bokeh_can_measure(new_app
 def test_the_glaucoma_trial_is_labelled_and_refitted(app):
     app.open("glaucoma")
     wait_for(app, "Simulated participants, not the trial's data.")
+    expect(app.sentence).to_contain_text(re.compile(r"fit, \d\.\d\d with 3 visits, now gives"))
     app.slide("Minimum of visits", 3)
     expect(app.sentence).to_contain_text("A minimum of 3 visits keeps")
     open_tab(app, "Who attended")

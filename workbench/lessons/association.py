@@ -89,11 +89,13 @@ class Association(Lesson):
             path = predict_marker(fitted["shared"], patient, now, np.linspace(0, now, 12))
             outcome = partial(Outcome, settings, patient, fitted, path, curves)
             yield outcome(**slower)
-            predictions = {name: study.in_sample(fits[name], landmark, horizon) for name in fits}
+            slower["weights"] = study.weights_by_visit(fits, settings.patient)
+            predictions = {}
+            for name, fit in fits.items():
+                yield outcome(**slower)  # Also a chance to cancel.
+                predictions[name] = study.in_sample(fit, landmark, horizon)
             slower["scores"] = study.scores(predictions, COHORT)
             slower["disputed"] = int(study.most_disputed(predictions))
-            yield outcome(**slower)
-            slower["weights"] = study.weights_by_visit(fits, settings.patient)
             yield outcome(**slower)
 
     @staticmethod
@@ -164,7 +166,10 @@ class Association(Lesson):
 
     def sentence(self, outcome: Outcome) -> str:
         settings = outcome.settings
-        parts = [f"Patient {settings.patient}'s follow-up had ended by year {settings.landmark}."]
+        parts = [
+            f"Patient {settings.patient}'s follow-up had ended by year {settings.landmark}: choose "
+            "another patient or an earlier landmark."
+        ]
         if outcome.curves:
             chances = sorted(curve["survival"].iloc[-1] for curve in outcome.curves.values())
             parts = [
@@ -172,7 +177,7 @@ class Association(Lesson):
                 f"{_horizon(settings)} is {_span([f'{p:.0%}' for p in chances])}, by model."
             ]
         if outcome.scores is not None and (auc := sorted(outcome.scores["auc"].dropna())):
-            parts.append(f"Over the cohort, their AUC is {_span([number(a) for a in auc])}.")
+            parts.append(f"Over the cohort, the models' AUC is {_span([number(a) for a in auc])}.")
         if len(outcome.fits) < len(_names(settings)):
             parts.append("More models are being fitted, which is slow only the first time.")
         return " ".join(parts)

@@ -53,8 +53,9 @@ def blank_figure(x_label: str = "", y_label: str = "", **options: Any) -> figure
     plot = figure(
         x_axis_label=typeset(x_label), y_axis_label=typeset(y_label), **defaults | options
     )
-    plot.update(toolbar_location=None, outline_line_color=None, min_border=6)
-    plot.update(stylesheets=[GlobalInlineStyleSheet(css=_IN_PIXELS)], css_variables=_SIZES)
+    plot.update(toolbar_location=None, outline_line_color=None, min_border=6, styles=_SIZES)
+    # On an axis, since Panel replaces a figure's own stylesheets.
+    plot.xaxis.stylesheets = [GlobalInlineStyleSheet(css=_IN_PIXELS)]
     plot.grid.grid_line_color = GRID
     for axis in plot.axis:
         axis.update(

@@ -144,12 +144,16 @@ class Glaucoma(Lesson):
 
     def sentence(self, outcome: Outcome) -> str:
         chosen, truth = outcome.settings.min_visits, outcome.settings.log_variance_association
-        rows = outcome.gamma_3().drop_duplicates("method", keep="last").set_index("method")
-        two_step, joint = (_finding(rows.loc[method], truth) for method in ("two-step", "joint"))
+        rows = split(outcome.gamma_3(), "method")
+        two_step, joint = (_finding(rows[name].iloc[-1], truth) for name in ("two-step", "joint"))
+        at_three = rows["two-step"]["mean"].iloc[0]
+        aside = ", which needs 3," * (chosen < 3)
+        if chosen > 3 and pd.notna(at_three):
+            aside = f", {number(at_three)} with 3 visits, now"
         return (
             f"A minimum of {chosen} visit{'s' * (chosen > 1)} keeps {outcome.kept}. The true γ3 "
-            f"is {number(truth)}. The two-step fit{', which needs 3,' * (chosen < 3)} {two_step}. "
-            f"The joint fit {joint}. One copy can be far off by chance."
+            f"is {number(truth)}. The two-step fit{aside} {two_step}. The joint fit {joint}. "
+            "One copy can be far off by chance."
         )
 
     def warnings(self, outcome: Outcome) -> list[str]:

@@ -21,7 +21,7 @@ _text_input = partial(ui.TextInput, size="small")
 # MultiChoice has no small size of its own.
 _multi_choice = partial(
     ui.MultiChoice,
-    sx={"& .MuiSelect-select": {"py": "8px"}, "& .MuiChip-root": {"height": 24}},
+    sx={"& .MuiSelect-select": {"py": "8px"}, "& .MuiChip-root": {"height": "1.6rem"}},
     stylesheets=[".MuiInputLabel-root:not(.MuiInputLabel-shrink) { top: -8px; }"],
 )
 

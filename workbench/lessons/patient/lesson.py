@@ -117,7 +117,7 @@ class Patient(Lesson):
 
     def warnings(self, cases: list[Case]) -> list[str]:
         notes = [(case.name, case.outlooks["note"].iloc[-1]) for case in cases]
-        doubts = [f"{name}: {note}." for name, note in notes if note]
+        doubts = [f"{name}'s outlook: {note}." for name, note in notes if note]
         return [*fit_of(self.source).warnings, *doubts]
 
     def set_reading(self, side: int, time: float, marker: float) -> None:
