@@ -145,3 +145,14 @@ def test_an_unconverged_fit_cannot_win(comparison):
 def test_meaningless_comparisons_are_refused(small, models, options, message):
     with pytest.raises(wb.InputError, match=message):
         compare(small.cohort, models, **options)
+
+
+def test_a_stuck_chain_makes_leave_one_out_unreliable_and_does_not_crash_it(comparison):
+    fit = comparison.fits["VII"]
+    draws = {name: values.copy() for name, values in fit.draws.items()}
+    for values in draws.values():
+        values[0] = values[0, 0]
+    draws["marker[Intercept]"][0] += 5
+    found = criteria(replace(fit, sample=fit.sample._replace(draws=draws)), 200)
+    assert np.isfinite(found.values).all()
+    assert "unreliable" in found.warnings[0]

@@ -10,8 +10,7 @@ from talk_reference import plausible_values, spline_model
 
 import workbench as wb
 from workbench.analysis.time_dependent_cox import carried_forward
-from workbench.fitting.diagnostics import Diagnostics
-from workbench.fitting.engine import Sample
+from workbench.fitting.engine import Diagnostics, Sample
 from workbench.model import equations
 from workbench.model.design import Design
 from workbench.model.priors import PRIORS

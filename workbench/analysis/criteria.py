@@ -169,10 +169,13 @@ def _leave_one_out(log_likelihood: Floats) -> tuple[Floats, Floats]:
     held_out = -_log_mean_exp(-log_likelihood)
     weights = np.exp(log_likelihood.min(axis=0) - log_likelihood)
     uneven = weights.mean(axis=0) ** 2 < _EVEN_WEIGHTS * (weights**2).mean(axis=0)
-    pareto_k = np.full(len(uneven), np.nan)
-    if uneven.any():
-        values = log_likelihood[:, uneven].T
-        with np.errstate(all="ignore"):  # A chain's repeated draws tie in the tail.
-            log_weights, pareto_k[uneven] = array_stats.psislw(values)
-        held_out[0, uneven] = np.logaddexp.reduce(log_weights + values, axis=1)
+    # ArviZ raises an error if a stuck chain fills the tail, and gives NaN for lesser ties.
+    smoothed = uneven & ((weights == 1).sum(axis=0) < 2 * np.sqrt(len(weights)))
+    pareto_k = np.where(uneven, np.inf, np.nan)
+    if smoothed.any():
+        values = log_likelihood[:, smoothed].T
+        with np.errstate(all="ignore"):
+            log_weights, shapes = array_stats.psislw(values)  # It takes log likelihoods.
+        pareto_k[smoothed] = np.where(np.isnan(shapes), np.inf, shapes)
+        held_out[0, smoothed] = np.logaddexp.reduce(log_weights + values, axis=1)
     return held_out, pareto_k

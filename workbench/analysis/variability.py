@@ -14,7 +14,6 @@ from workbench.data.lines import SubjectLines, subject_lines
 from workbench.errors import InputError
 from workbench.fitting.engine import Progress, no_progress
 from workbench.fitting.result import Fit
-from workbench.fitting.run import fit
 from workbench.model.priors import Priors
 from workbench.model.spec import Model, named_model, require_choice
 
@@ -115,6 +114,8 @@ def fit_marker(
     progress: Progress = no_progress,
 ) -> Fit:
     """Fit `model`'s marker part alone, with a variance for each subject."""
+    from workbench.fitting.run import fit  # The other estimators need not load numba and ArviZ.
+
     model = model or named_model("VII", covariates=cohort.covariates)
     marker_part = replace(
         model, name="marker-only", own_variance=True, associations=(), baseline=None

@@ -1,26 +1,10 @@
-"""Whether a sampler's draws can be trusted."""
-
-from typing import NamedTuple
+"""R-hat and effective sample sizes, from ArviZ."""
 
 import numpy as np
 from arviz_stats.base import array_stats
 
 from workbench.arrays import Floats
-
-CHAINS = 4
-MAX_RHAT = 1.01
-MIN_ESS = 400
-
-
-class Diagnostics(NamedTuple):
-    """ArviZ's rank-normalised R-hat and bulk effective sample size, one of each a parameter."""
-
-    rhat: Floats
-    ess: Floats
-
-    @property
-    def converged(self) -> bool:
-        return bool(np.all(self.rhat <= MAX_RHAT) and np.all(self.ess >= MIN_ESS))
+from workbench.fitting.engine import Diagnostics
 
 
 def diagnose(draws: dict[str, Floats]) -> Diagnostics:

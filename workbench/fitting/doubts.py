@@ -3,8 +3,7 @@
 import numpy as np
 
 from workbench.arrays import Floats
-from workbench.fitting.diagnostics import MAX_RHAT, MIN_ESS
-from workbench.fitting.engine import Sample
+from workbench.fitting.engine import MAX_RHAT, MIN_ESS, Sample
 from workbench.model.design import Design
 from workbench.model.names import label
 

@@ -3,9 +3,14 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
+
 from workbench.arrays import Floats
-from workbench.fitting.diagnostics import Diagnostics
 from workbench.model.parameters import Effects
+
+CHAINS = 4
+MAX_RHAT = 1.01
+MIN_ESS = 400
 
 type Progress = Callable[[float], None]
 """Called often with the share of the work that is done. Raise from it to cancel."""
@@ -18,6 +23,17 @@ def no_progress(share: float) -> None:
 def part_of(progress: Progress, done: int, parts: int) -> Progress:
     """The `Progress` of one of `parts` equal steps, after `done` of them."""
     return lambda share: progress((done + share) / parts)
+
+
+class Diagnostics(NamedTuple):
+    """ArviZ's rank-normalised R-hat and bulk effective sample size, one of each a parameter."""
+
+    rhat: Floats
+    ess: Floats
+
+    @property
+    def converged(self) -> bool:
+        return bool(np.all(self.rhat <= MAX_RHAT) and np.all(self.ess >= MIN_ESS))
 
 
 class Sample(NamedTuple):

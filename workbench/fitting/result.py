@@ -10,7 +10,6 @@ import pandas as pd
 
 from workbench.arrays import Floats, Integers
 from workbench.data.cohort import Cohort
-from workbench.fitting import subjects
 from workbench.fitting.doubts import convergence_warnings, unidentified_parameters
 from workbench.fitting.engine import Sample
 from workbench.json_table import json_ready
@@ -111,8 +110,7 @@ class Fit:
         stored = self.sample.effects
         if stored is None:
             parameters = self.parameters(draws)
-            rng = np.random.default_rng(self.seed)
-            return parameters, subjects.draw_effects(self.design, parameters, rng)
+            return parameters, self._draw_effects(parameters, np.random.default_rng(self.seed))
         kept = evenly_spaced(len(stored.log_variance), draws)
         positions = evenly_spaced(self.total_draws, len(stored.log_variance))[kept]
         return self._parameters_at(positions), Effects(*(values[kept] for values in stored))
@@ -183,5 +181,9 @@ class Fit:
             return
         parameters, rng = self.parameters(draws), np.random.default_rng(self.seed)
         for start in range(0, parameters.draws, size):
-            block = parameters.take(slice(start, start + size))
-            yield subjects.draw_effects(self.design, block, rng)
+            yield self._draw_effects(parameters.take(slice(start, start + size)), rng)
+
+    def _draw_effects(self, parameters: Parameters, rng: np.random.Generator) -> Effects:
+        from workbench.fitting.subjects import draw_effects  # It loads numba.
+
+        return draw_effects(self.design, parameters, rng)

@@ -5,7 +5,7 @@ from importlib.metadata import version
 from workbench.analysis.every_method import JOINT, MethodComparison
 from workbench.data.cohort import Cohort
 from workbench.data.faults import counted
-from workbench.fitting.diagnostics import CHAINS
+from workbench.fitting.engine import CHAINS
 from workbench.model.spec import Model
 from workbench.report.analysis import Analysis
 from workbench.report.tables import ratio_text, signed

@@ -4,15 +4,14 @@ Like independence Metropolis it stays long at a draw of high weight, but it leav
 how long. Its repeats are consecutive, unlike those of resampling, so R-hat and ESS see them.
 """
 
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from workbench.arrays import Floats, Integers
-from workbench.fitting.diagnostics import CHAINS, diagnose
-from workbench.fitting.engine import Progress, Sample
+from workbench.blas import one_blas_thread
+from workbench.fitting.diagnostics import diagnose
+from workbench.fitting.engine import CHAINS, Progress, Sample
 from workbench.fitting.integrated.laplace import laplace_approximation
 from workbench.fitting.integrated.likelihood import compile_likelihood
 from workbench.fitting.integrated.posterior import Posterior
@@ -32,8 +31,6 @@ _USUALLY_ENOUGH = 1400  # Effective draws. With far fewer, some R-hat passes its
 _WARM_UP_ROUNDS = 6
 _USUAL_EVALUATIONS = 6500
 _QUADRATURE_CHECKS = 32
-
-_thread_pools = cache(ThreadpoolController)
 
 
 class Batch(NamedTuple):
@@ -64,8 +61,7 @@ def sample(design: Design, priors: Priors, seed: int, progress: Progress) -> Sam
         evaluations += points
         progress(float(np.tanh(1.5 * evaluations / _USUAL_EVALUATIONS)))
 
-    # The matrices are too small for BLAS threads to help. Wild proposals overflow harmlessly.
-    with _thread_pools().limit(limits=1, user_api="blas"), np.errstate(all="ignore"):
+    with one_blas_thread(), np.errstate(all="ignore"):  # Wild proposals overflow harmlessly.
         started = cpu_time()
         result = _run(Posterior(design, priors, on_work), np.random.default_rng(seed))
         return result._replace(cpu_seconds=cpu_time() - started)

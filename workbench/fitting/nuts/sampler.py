@@ -10,8 +10,8 @@ import nutpie
 from nutpie.compiled_pyfunc import from_pyfunc
 
 from workbench.arrays import Floats
-from workbench.fitting.diagnostics import CHAINS, diagnose
-from workbench.fitting.engine import Progress, Sample, no_progress
+from workbench.fitting.diagnostics import diagnose
+from workbench.fitting.engine import CHAINS, Progress, Sample, no_progress
 from workbench.fitting.nuts.density import Density, compiled_density
 from workbench.model.design import Design
 from workbench.model.parameters import Effects

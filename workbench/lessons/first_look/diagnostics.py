@@ -4,7 +4,7 @@ import pandas as pd
 import panel as pn
 
 from workbench.analysis.two_step import GAMMA_3
-from workbench.fitting.diagnostics import MAX_RHAT, MIN_ESS
+from workbench.fitting.engine import MAX_RHAT, MIN_ESS
 from workbench.fitting.result import Fit
 from workbench.lessons.framework.parts import Table, Text, card, number, row
 from workbench.model.names import label
