@@ -1,4 +1,4 @@
-"""What a learner waits for, in headless Chromium: a slider's result, and each lesson's opening.
+"""What a learner waits for, in headless Chromium: each lesson's opening, sliders and exercises.
 
 python benchmarks/slider.py [--moves N] [--lessons NAME ...]
 """
@@ -9,13 +9,15 @@ import statistics
 import sys
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
+from playwright.sync_api import expect
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from browser.driver import App, chromium, running_server, wait_until_idle
+from browser.driver import PATIENCE, App, chromium, running_server, wait_until_idle
 
 from workbench.lessons.catalogue import LESSONS
 
@@ -59,13 +61,68 @@ def slider_seconds(app, moves):
 
 
 def opening_seconds(app, lesson):
-    """Until the controls are drawn, and until the result is."""
+    """Until the controls are drawn, until a first result is, and until all of it is."""
     start = time.perf_counter()
     app.page.goto(f"{app.url}/{lesson}")
     app.status.wait_for(state="attached")
     drawn = time.perf_counter() - start
+    expect(app.sentence).not_to_be_empty(timeout=PATIENCE)
+    begun = time.perf_counter() - start
     app.settle()
-    return drawn, time.perf_counter() - start
+    return drawn, begun, time.perf_counter() - start
+
+
+def step_seconds(app):
+    """From one step of the open lesson's first slider to its whole result."""
+    app.page.get_by_role("slider").first.focus()
+    start = time.perf_counter()
+    with app.recomputing():
+        app.page.keyboard.press("ArrowRight")
+    return time.perf_counter() - start
+
+
+def exercise_seconds(app):
+    """From a student's name to their questions of lesson 1, and from an answer to its feedback."""
+    page = app.open("first_look").page
+    page.locator("footer").scroll_into_view_if_needed()
+    page.get_by_label("Name or student number").fill("Student 1")
+    start = time.perf_counter()
+    page.get_by_role("button", name="Start", exact=True).click()
+    card = page.locator(".exercise-joint-ratio")
+    card.get_by_label("Your answer").fill("99")
+    posed = time.perf_counter()
+    card.get_by_label("Your answer").press("Enter")
+    card.get_by_text("Not yet").wait_for()
+    return posed - start, time.perf_counter() - posed
+
+
+@contextmanager
+def uploading():
+    """Yields the steps of lesson 10 for a cohort's table, as `features.py` times them."""
+
+    def steps(cohort, table, folder):
+        app.open("own_cohort")
+
+        def upload():
+            with app.recomputing():
+                app.page.locator(".upload-visits input[type=file]").set_input_files(table)
+
+        def analyse():
+            app.press("Confirm the columns")
+            app.sentence.get_by_text("In the joint model").wait_for()
+            app.settle()
+
+        return {"upload and check": upload, "every method and model checks": analyse}
+
+    with (
+        tempfile.TemporaryDirectory() as name,
+        chromium() as browser,
+        running_server(Path(name, "server.log")) as server,
+    ):
+        wait_until_idle(psutil.Process(server.pid))
+        app = App(browser, server.url)
+        app.page.set_default_timeout(5 * PATIENCE)
+        yield steps
 
 
 def first_run(browser, folder):
@@ -76,7 +133,7 @@ def first_run(browser, folder):
         app = App(browser, server.url)
         app.page.goto(server.url)
         home = time.perf_counter() - start
-        drawn, result = opening_seconds(app, "first_look")
+        drawn, _, result = opening_seconds(app, "first_look")
         app.close()
     return home, home + drawn, home + result
 
@@ -89,18 +146,28 @@ def measure(moves=MOVES, lessons=LESSONS):
         print(f"|First run, from `workbench serve` to the home page|{home:.1f}|")
         print(f"|First run, to lesson 1's controls|{drawn:.1f}|")
         print(f"|First run, to its joint result, compiling included|{result:.1f}|")
-        with running_server(folder / "server.log") as server:
+        no_stored_fits = os.environ | {"XDG_CACHE_HOME": str(folder / "cache")}
+        with running_server(folder / "server.log", env=no_stored_fits) as server:
             wait_until_idle(psutil.Process(server.pid))
             app = App(browser, server.url)
             seconds = sorted(slider_seconds(app, moves))
             median = statistics.median(seconds)
             print(f"|Slider released to joint result, median of {len(seconds)}|{median:.2f}|")
             print(f"|Slider released to joint result, slowest|{seconds[-1]:.2f}|")
-            print("\n|Lesson, first visit|Controls, s|Result, s|\n|---|---|---|")
+            posed, marked = exercise_seconds(app)
+            print(f"|A student's name to their exercises|{posed:.2f}|")
+            print(f"|An answer to its feedback|{marked:.2f}|")
+            print(
+                "\n|Lesson, first visit|Controls|First result|All|A slider's step|"
+                + "\n"
+                + "|---" * 5
+                + "|"
+            )
             for lesson in lessons:
-                print(
-                    "|{}|{:.1f}|{:.1f}|".format(lesson, *opening_seconds(app, lesson)), flush=True
-                )
+                waits = [*opening_seconds(app, lesson)]
+                if app.page.get_by_role("slider").count():
+                    waits.append(step_seconds(app))
+                print(f"|{lesson}|{'|'.join(f'{wait:.1f}' for wait in waits)}|", flush=True)
             assert not app.faults, app.faults
 
 

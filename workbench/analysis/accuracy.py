@@ -71,8 +71,8 @@ def accuracy(predictions: pd.DataFrame, cohort: Cohort) -> pd.DataFrame:
     and is missing unless there are both. `brier` is the mean squared error, and `null_brier` that
     of giving everybody the Kaplan-Meier estimate.
 
-    `auc_imputed` is the estimator of the R packages JM and JMbayes2: a censored subject counts as
-    an event with the chance that their own prediction gives, at a constant hazard over the window.
+    `auc_imputed` is in the manner of the R package JM: a censored subject counts as an event with
+    the chance that their own prediction gives, at a constant hazard over the window.
     It lets censoring depend on the marker, but trusts the model that it is checking.
     """
     return pd.DataFrame([_scores(window) for window in windows(predictions, cohort)])

@@ -148,8 +148,7 @@ class Exposure(NamedTuple):
 
     @classmethod
     def between(cls, design: Design, starts: Floats, ends: Floats) -> Self:
-        has_closed_form = not design.model.follows_trajectory and design.model.baseline != "spline"
-        nodes = np.ones(1) if has_closed_form else NODES
+        nodes = NODES if design.model.needs_quadrature else np.ones(1)
         times = starts[..., None] + (ends - starts)[..., None] * nodes
         return cls(starts, ends, HazardTerms.at(design, times.reshape(len(ends), -1)))
 
@@ -157,7 +156,7 @@ class Exposure(NamedTuple):
         """Each node's share of ∫ h_0: (draws, subjects, intervals, nodes)."""
         shape = parameters.weibull_shape[:, None, None]
         weibull = (self.ends**shape - self.starts**shape)[..., None]
-        if self.terms.times.shape == self.ends.shape:
+        if not self.terms.design.model.needs_quadrature:
             return weibull
         heights = WEIGHTS * np.exp(self._by_interval(self.terms.log_baseline(parameters)))
         if self.terms.basis is not None:

@@ -72,6 +72,11 @@ class Model:
         """Whether the hazard changes with the marker's path over time."""
         return any(name in TRAJECTORY_ASSOCIATIONS for name in self.associations)
 
+    @property
+    def needs_quadrature(self) -> bool:
+        """Whether a subject's cumulative hazard lacks the Weibull's closed form."""
+        return self.follows_trajectory or self.baseline == "spline"
+
     def with_own_variance(self) -> "Model":
         """This model with subject-specific variance and, if it had none, its association."""
         if self.own_variance:

@@ -32,8 +32,7 @@ def warm_up() -> None:
 
 def supports(design: Design) -> bool:
     """Whether the model is a straight line whose random effects enter a Weibull hazard."""
-    model = design.model
-    return design.is_straight and not model.follows_trajectory and model.baseline != "spline"
+    return design.is_straight and not design.model.needs_quadrature
 
 
 def log_likelihood(design: Design, parameters: Parameters) -> Floats:

@@ -130,7 +130,7 @@ class _Builder:
         events = data["event"].sum() * (intercept + at_events)
 
         cumulative = pt.exp(intercept + steady + self._changing_terms("nodes", len(NODES)))
-        if model.follows_trajectory or self.spline:
+        if model.needs_quadrature:
             weights = WEIGHTS * pt.exp((shape - 1) * np.log(NODES))
             cumulative = pt.sum((weights / pt.sum(weights))[:, None] * cumulative, axis=0)
         if is_frail:
