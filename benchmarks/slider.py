@@ -73,12 +73,15 @@ def opening_seconds(app, lesson):
 
 
 def step_seconds(app):
-    """From one step of the open lesson's first slider to its whole result."""
+    """From one step of the open lesson's first slider to a first result, and to all of it."""
     app.page.get_by_role("slider").first.focus()
-    start = time.perf_counter()
+    before, start = app.sentence.inner_text(), time.perf_counter()
     with app.recomputing():
         app.page.keyboard.press("ArrowRight")
-    return time.perf_counter() - start
+        while app.sentence.inner_text() == before and time.perf_counter() < start + 20:
+            app.page.wait_for_timeout(20)
+        begun = time.perf_counter() - start
+    return begun, time.perf_counter() - start
 
 
 def exercise_seconds(app):
@@ -157,16 +160,12 @@ def measure(moves=MOVES, lessons=LESSONS):
             posed, marked = exercise_seconds(app)
             print(f"|A student's name to their exercises|{posed:.2f}|")
             print(f"|An answer to its feedback|{marked:.2f}|")
-            print(
-                "\n|Lesson, first visit|Controls|First result|All|A slider's step|"
-                + "\n"
-                + "|---" * 5
-                + "|"
-            )
+            print("\n|Lesson|Opening: controls|First result|All|Slider step: first result|All|")
+            print("|---" * 6 + "|")
             for lesson in lessons:
                 waits = [*opening_seconds(app, lesson)]
                 if app.page.get_by_role("slider").count():
-                    waits.append(step_seconds(app))
+                    waits += step_seconds(app)
                 print(f"|{lesson}|{'|'.join(f'{wait:.1f}' for wait in waits)}|", flush=True)
             assert not app.faults, app.faults
 

@@ -14,8 +14,8 @@ from .analysis.kaplan_meier import kaplan_meier as kaplan_meier
 from .analysis.prediction import predict as predict
 from .analysis.prediction import predict_marker as predict_marker
 from .analysis.residuals import outlying_readings as outlying_readings
+from .analysis.second_step import TwoStepFit as TwoStepFit
 from .analysis.time_dependent_cox import time_dependent_cox as time_dependent_cox
-from .analysis.two_step import TwoStepFit as TwoStepFit
 from .analysis.two_step import oracle as oracle
 from .analysis.two_step import regression_calibration as regression_calibration
 from .analysis.two_step import two_step as two_step

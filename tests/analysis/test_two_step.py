@@ -13,7 +13,8 @@ from workbench.analysis.effect_curve import effect_curve
 from workbench.analysis.hazard_ratios import hazard_ratios
 from workbench.analysis.kaplan_meier import kaplan_meier
 from workbench.analysis.regression import cox_regression
-from workbench.analysis.two_step import GAMMA_3, oracle, regression_calibration, two_step
+from workbench.analysis.two_step import oracle, regression_calibration, two_step
+from workbench.model.names import GAMMA_3
 
 SLOPES = ["hazard[x]", "association[intercept]", "association[slope]", GAMMA_3]
 

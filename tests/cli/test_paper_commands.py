@@ -3,8 +3,9 @@ import json
 import pytest
 
 import workbench as wb
-from workbench.analysis.two_step import GAMMA_3, two_step
+from workbench.analysis.two_step import two_step
 from workbench.cli import main
+from workbench.model.names import GAMMA_3
 
 
 @pytest.fixture(scope="module")

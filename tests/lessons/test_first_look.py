@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 import workbench as wb
-from workbench.analysis.two_step import GAMMA_3, two_step
+from workbench.analysis.two_step import two_step
 from workbench.lessons.first_look import FirstLook
+from workbench.model.names import GAMMA_3
 
 NUMBERS = ["estimate", "lower", "upper", "per_doubling", "per_population_sd"]
 METHODS = ["oracle", "two-step", "joint"]

@@ -11,6 +11,7 @@ from workbench.lessons.attenuation import Attenuation
 from workbench.lessons.estimators import Estimators
 from workbench.lessons.glaucoma import Glaucoma
 from workbench.lessons.glaucoma import lesson as glaucoma
+from workbench.model.spec import PAPER_MODELS
 from workbench.studies import glaucoma as trial
 from workbench.studies.performance import performance
 from workbench.studies.recovery import recovery_study
@@ -60,6 +61,17 @@ def test_model_selection_steps_through_the_models_and_repeats(monkeypatch):
     assert (spreads["I"], spreads["II"], spreads["III"]) == (1, 1, 3)
     lesson.repeats.start(block=True)
     assert lesson.repeats.result["replicates"].tolist() == [1] * 4
+
+
+def test_model_selection_names_no_winner_before_the_last_model():
+    lesson = model_selection.ModelSelection(truth="I", subjects=100)
+    *early, last = lesson.compute(lesson.settings(), lambda share: None)
+    assert len(early) == 6
+    for outcome in early:
+        assert "prefers" not in lesson.sentence(outcome)
+        assert "best" not in outcome.table.to_string()
+    assert list(last.table["Model"]) == list(PAPER_MODELS)
+    assert "best" in last.table.to_string()
 
 
 def test_glaucoma_with_everybody_has_no_two_step_column():

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 import workbench as wb
-from workbench.analysis.two_step import GAMMA_3, two_step
+from workbench.analysis.two_step import two_step
+from workbench.model.names import GAMMA_3
 from workbench.model.spec import PAPER_MODELS
 from workbench.studies import estimators, glaucoma, selection, table4
 from workbench.studies.attenuation import attenuation_curve, bias_ladder

@@ -9,19 +9,15 @@ import numpy as np
 import pandas as pd
 
 from workbench.analysis.hazard_ratios import hazard_ratios
-from workbench.analysis.two_step import (
-    GAMMA_3,
-    TwoStepFit,
-    regression_calibration,
-    require_landmark,
-    two_step,
-)
+from workbench.analysis.second_step import TwoStepFit
+from workbench.analysis.two_step import regression_calibration, require_landmark, two_step
 from workbench.analysis.variability import ESTIMATORS, fit_marker
 from workbench.data.cohort import Cohort
 from workbench.errors import InputError
 from workbench.fitting.engine import Progress, no_progress
 from workbench.fitting.result import Fit
 from workbench.fitting.run import fit
+from workbench.model.names import GAMMA_3
 from workbench.model.priors import Priors
 from workbench.model.spec import Model, named_model
 

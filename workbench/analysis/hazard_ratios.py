@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from workbench.analysis.two_step import GAMMA_3, TwoStepFit
+from workbench.analysis.second_step import TwoStepFit
 from workbench.errors import InputError
 from workbench.fitting.result import INTERVAL, Fit
+from workbench.model.names import GAMMA_3
 
 
 def hazard_ratios(result: Fit | TwoStepFit) -> pd.DataFrame:

@@ -11,12 +11,14 @@ import pandas as pd
 from workbench.analysis import two_step as two_steps
 from workbench.analysis.comparison import compare
 from workbench.analysis.kaplan_meier import kaplan_meier
+from workbench.analysis.second_step import TwoStepFit
 from workbench.analysis.variability import log_variance_bias, reliability, variability
 from workbench.data.cohort import Cohort
 from workbench.data.examples import pbc
 from workbench.errors import InputError
 from workbench.fitting.result import Fit
 from workbench.fitting.run import fit
+from workbench.model.names import GAMMA_3
 from workbench.simulation.scenario import named_scenario
 from workbench.simulation.simulate import Simulation, simulate
 from workbench.studies.performance import performance
@@ -40,10 +42,10 @@ def joint(simulation: Simulation) -> dict:
     return _gamma_3(fit(simulation.cohort, simulation.scenario.model()))
 
 
-def _gamma_3(result: Fit | two_steps.TwoStepFit) -> dict[str, float]:
-    if not result.converged or two_steps.GAMMA_3 in result.unidentified:
+def _gamma_3(result: Fit | TwoStepFit) -> dict[str, float]:
+    if not result.converged or GAMMA_3 in result.unidentified:
         raise InputError(" ".join(result.warnings))
-    return result.summary().loc[two_steps.GAMMA_3, ["mean", "sd", "lower", "upper"]].to_dict()
+    return result.summary().loc[GAMMA_3, ["mean", "sd", "lower", "upper"]].to_dict()
 
 
 def marginal_dic(simulation: Simulation, model: str) -> float:

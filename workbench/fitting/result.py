@@ -1,7 +1,7 @@
 """The result of a fit, the same from either engine."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -41,6 +41,7 @@ class Fit:
     engine: str
     seed: int
     sample: Sample
+    _subject_effects: dict[int, pd.DataFrame] = field(default_factory=dict, init=False)
 
     @property
     def model(self) -> Model:
@@ -117,18 +118,9 @@ class Fit:
 
     def subject_effects(self, draws: int = 400) -> pd.DataFrame:
         """Posterior mean and SD (`slope`, `slope_sd`, ...) of each subject's effects, by id."""
-        names = (*self.design.trajectory_effects, "log_variance")
-        count, sums = 0, np.zeros((2, len(self.cohort), len(names)))
-        for effects in self._effects_in_blocks(draws):
-            values = np.dstack(effects)
-            count += len(values)
-            sums += [values.sum(axis=0), (values**2).sum(axis=0)]
-        means = sums[0] / count
-        sds = np.sqrt(np.maximum(sums[1] - count * means**2, 0) / (count - 1))
-        table = {}
-        for name, mean, sd in zip(names, means.T, sds.T, strict=True):
-            table[name], table[f"{name}_sd"] = mean, sd
-        return pd.DataFrame(table, index=self.cohort.subjects.index)
+        if draws not in self._subject_effects:
+            self._subject_effects[draws] = self._summarise_effects(draws)
+        return self._subject_effects[draws].copy()
 
     def pymc_model(self) -> "pymc.Model":
         """The same model, priors and data in PyMC, to read or to change."""
@@ -172,6 +164,20 @@ class Fit:
     def _parameters_at(self, positions: Integers) -> Parameters:
         named = {name: values.ravel()[positions] for name, values in self.draws.items()}
         return Parameters.from_named(named, self.design)
+
+    def _summarise_effects(self, draws: int) -> pd.DataFrame:
+        names = (*self.design.trajectory_effects, "log_variance")
+        count, sums = 0, np.zeros((2, len(self.cohort), len(names)))
+        for effects in self._effects_in_blocks(draws):
+            values = np.dstack(effects)
+            count += len(values)
+            sums += [values.sum(axis=0), (values**2).sum(axis=0)]
+        means = sums[0] / count
+        sds = np.sqrt(np.maximum(sums[1] - count * means**2, 0) / (count - 1))
+        table = {}
+        for name, mean, sd in zip(names, means.T, sds.T, strict=True):
+            table[name], table[f"{name}_sd"] = mean, sd
+        return pd.DataFrame(table, index=self.cohort.subjects.index)
 
     def _effects_in_blocks(self, draws: int) -> Iterator[Effects]:
         """The effects of `joint_draws`, a few draws at a time if the cohort is large."""

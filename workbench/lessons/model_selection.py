@@ -62,19 +62,20 @@ class ModelSelection(Lesson):
     )
 
     @staticmethod
-    def compute(settings: Settings, progress: Progress) -> Outcome:
+    def compute(settings: Settings, progress: Progress) -> Iterator[Outcome]:
         scenario = selection.scenario_under(settings.truth, _scenario(settings))
         simulation = simulate(scenario, settings.seed)
-        comparison = selection.compare_paper_models(simulation, workers=1, progress=progress)
         ids = selection.contrasting_subjects(simulation)
         slots = {id_: slot for slot, id_ in enumerate(ids)}
         readings = simulation.cohort.visits.query("id in @ids").replace({"id": slots})
-        pictures = {
-            name: fitted_subjects(fit, ids).replace({"id": slots})
-            for name, fit in comparison.fits.items()
-            if fit.converged
-        }
-        return Outcome(settings.truth, comparison, comparison.display_table(), readings, pictures)
+        pictures: dict[str, pd.DataFrame] = {}
+        for comparison in selection.growing_comparison(simulation, progress):
+            pictures = pictures | {
+                name: fitted_subjects(fit, ids).replace({"id": slots})
+                for name, fit in comparison.fits.items()
+                if fit.converged and name not in pictures
+            }
+            yield Outcome(settings.truth, comparison, _table(comparison), readings, pictures)
 
     @staticmethod
     def repeat(settings: Settings, progress: Progress) -> Iterator[pd.DataFrame]:
@@ -135,6 +136,8 @@ class ModelSelection(Lesson):
 
     def sentence(self, outcome: Outcome) -> str:
         made = f"Model {outcome.truth} made the data."
+        if not _is_complete(outcome.comparison):
+            return f"{made} The criteria can choose once all seven models are fitted."
         if not any(fit.converged for fit in outcome.comparison.fits.values()):
             return f"{made} No fit converged, so the criteria choose nothing."
         dic, loo = (_choice(outcome.comparison.ranking(name)["verdict"]) for name in ("dic", "loo"))
@@ -164,6 +167,18 @@ class ModelSelection(Lesson):
             f"{done} of {REPLICATES} cohorts, ± Monte Carlo error. "
             f"Left out because a fit failed: {failed}."
         )
+
+
+def _is_complete(comparison: Comparison) -> bool:
+    return len(comparison.fits) == len(PAPER_MODELS)
+
+
+def _table(comparison: Comparison) -> pd.DataFrame:
+    """The best so far may not stay the best, so the differences wait for the last model."""
+    table = comparison.display_table()
+    if not _is_complete(comparison):
+        table[table.filter(like="Δ").columns] = ""
+    return table
 
 
 def _scenario(settings: Settings) -> Scenario:

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+GAMMA_3 = "association[log_variance]"
+
 
 class Label(NamedTuple):
     symbol: str
@@ -21,7 +23,7 @@ LABELS = {
     "hazard[Intercept]": Label("α0", "log hazard when everything else is zero"),
     "association[intercept]": Label("γ1", "log hazard ratio per unit of own level"),
     "association[slope]": Label("γ2", "log hazard ratio per unit of own slope"),
-    "association[log_variance]": Label("γ3", "log hazard ratio per unit of log variance"),
+    GAMMA_3: Label("γ3", "log hazard ratio per unit of log variance"),
     "association[current_value]": Label("γ_m", "log hazard ratio per unit of the true marker"),
     "association[current_slope]": Label("γ_m′", "log hazard ratio per unit of its current slope"),
     "association[area]": Label("γ_A", "log hazard ratio per unit of area under the trajectory"),

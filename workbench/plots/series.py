@@ -16,7 +16,7 @@ from bokeh.models import (
 from workbench.plots.chart import Chart
 from workbench.plots.style import FAINT, INK, blank_figure, text_style, typeset
 
-type Mark = Literal["band", "bars", "line", "dashed", "trace", "cloud", "points", "ring"]
+type Mark = Literal["band", "bars", "line", "dashed", "cloud", "points", "ring"]
 
 _LOG_TICKS = [step * 10.0**power for power in range(-3, 4) for step in (1, 3)]
 
@@ -95,8 +95,6 @@ class SeriesChart(Chart):
             case "line" | "dashed":
                 dash = "solid" if mark == "line" else mark
                 return plot.line("x", "y", line_width=2.5, line_dash=dash, **common)
-            case "trace":
-                return plot.line("x", "y", alpha=0.6, **common)
             case "cloud":
                 common |= {"size": 5, "fill_alpha": 0.35, "line_color": None}
             case "points":

@@ -53,6 +53,11 @@ def blank_figure(x_label: str = "", y_label: str = "", **options: Any) -> figure
     plot = figure(
         x_axis_label=typeset(x_label), y_axis_label=typeset(y_label), **defaults | options
     )
+    apply_style(plot)
+    return plot
+
+
+def apply_style(plot: figure) -> None:
     plot.update(toolbar_location=None, outline_line_color=None, min_border=6, styles=_SIZES)
     # On an axis, since Panel replaces a figure's own stylesheets.
     plot.xaxis.stylesheets = [GlobalInlineStyleSheet(css=_IN_PIXELS)]
@@ -67,7 +72,6 @@ def blank_figure(x_label: str = "", y_label: str = "", **options: Any) -> figure
             **text_style("axis_label_"),
             **text_style("major_label_"),
         )
-    return plot
 
 
 def text_style(prefix: str = "", colour: str = MUTED, size: str = "0.85rem") -> dict[str, Any]:

@@ -10,19 +10,14 @@ import numpy as np
 import pandas as pd
 
 from workbench.analysis.effect_curve import effect_curve
-from workbench.analysis.two_step import (
-    GAMMA_3,
-    TwoStepFit,
-    line_effects,
-    oracle,
-    regression_calibration,
-    two_step,
-)
+from workbench.analysis.second_step import TwoStepFit
+from workbench.analysis.two_step import line_effects, oracle, regression_calibration, two_step
 from workbench.analysis.variability import fit_marker, reliability
 from workbench.errors import InputError
 from workbench.fitting.engine import Progress, no_progress
 from workbench.fitting.result import Fit
 from workbench.fitting.run import fit
+from workbench.model.names import GAMMA_3
 from workbench.simulation.scenario import Scenario
 from workbench.simulation.simulate import Simulation, simulate
 from workbench.studies.performance import estimate_rows, trusted

@@ -10,10 +10,11 @@ from scipy.stats import norm
 
 from workbench.analysis.hazard_ratios import hazard_ratios
 from workbench.analysis.regression import Regression
-from workbench.analysis.two_step import GAMMA_3, oracle, two_step
+from workbench.analysis.two_step import oracle, two_step
 from workbench.analysis.variability import ESTIMATORS, SD_ESTIMATORS, fit_marker, variability
 from workbench.errors import InputError
 from workbench.fitting.result import Fit
+from workbench.model.names import GAMMA_3
 from workbench.simulation.simulate import Simulation, simulate
 from workbench.studies.published import published
 from workbench.studies.replicates import Study

@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 
 from workbench.analysis.comparison import Comparison
-from workbench.analysis.two_step import GAMMA_3, line_effects, two_step
+from workbench.analysis.two_step import line_effects, two_step
 from workbench.analysis.variability import fit_marker
 from workbench.data.cohort import Cohort
 from workbench.fitting.engine import Progress, no_progress, part_of
 from workbench.fitting.run import fit
+from workbench.model.names import GAMMA_3
 from workbench.model.priors import PaperPriors
 from workbench.model.spec import require_choice
 from workbench.simulation.simulate import Simulation, simulate

@@ -9,12 +9,14 @@ import pandas as pd
 
 from workbench.analysis.hazard_ratios import hazard_ratios
 from workbench.analysis.kaplan_meier import kaplan_meier
-from workbench.analysis.two_step import GAMMA_3, TwoStepFit, oracle, two_step
+from workbench.analysis.second_step import TwoStepFit
+from workbench.analysis.two_step import oracle, two_step
 from workbench.data.cohort import Cohort
 from workbench.errors import InputError
 from workbench.fitting.engine import Progress, no_progress
 from workbench.fitting.result import Fit
 from workbench.fitting.run import fit
+from workbench.model.names import GAMMA_3
 from workbench.simulation.simulate import Simulation
 from workbench.studies.performance import interval_verdict
 from workbench.studies.recovery import METHODS

@@ -6,13 +6,13 @@ from typing import Unpack
 
 import numpy as np
 import pandas as pd
-from statsmodels.stats.proportion import proportion_confint
+from scipy.stats import binomtest
 
 from workbench.analysis.every_method import FAMILIES, MethodComparison, Plan
-from workbench.analysis.two_step import GAMMA_3
 from workbench.errors import InputError
 from workbench.fitting.engine import Progress, no_progress
 from workbench.model.design import Design
+from workbench.model.names import GAMMA_3
 from workbench.model.parameters import Parameters
 from workbench.simulation.like_cohort import simulate_like, with_gamma3
 from workbench.studies.performance import estimate_rows, performance
@@ -131,5 +131,9 @@ def _replicate(
 def _with_limits(name: str, share: pd.Series, measures: pd.DataFrame) -> dict[str, pd.Series]:
     """Unlike a standard error, Wilson's limits do not shrink to nothing at 0% and 100%."""
     answers = measures["replicates"] - measures["failed"]
-    lower, upper = proportion_confint(share * answers, answers, method="wilson")
+    limits = [
+        binomtest(round(part * n), n).proportion_ci(method="wilson") if part >= 0 else [np.nan] * 2
+        for part, n in zip(share, answers, strict=True)
+    ]
+    lower, upper = (pd.Series(ends, share.index) for ends in zip(*limits, strict=True))
     return {name: share, f"{name}_lower": lower, f"{name}_upper": upper}

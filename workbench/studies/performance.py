@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from workbench.analysis.two_step import TwoStepFit
+from workbench.analysis.second_step import TwoStepFit
 from workbench.errors import InputError
 from workbench.fitting.result import Fit
 

@@ -5,10 +5,12 @@ from functools import partial
 
 import pandas as pd
 
-from workbench.analysis.two_step import GAMMA_3, TwoStepFit, oracle, two_step
+from workbench.analysis.second_step import TwoStepFit
+from workbench.analysis.two_step import oracle, two_step
 from workbench.analysis.variability import fit_marker
 from workbench.fitting.result import Fit
 from workbench.fitting.run import fit
+from workbench.model.names import GAMMA_3
 from workbench.model.priors import Priors
 from workbench.model.spec import require_choice
 from workbench.simulation.scenario import Scenario, named_scenario

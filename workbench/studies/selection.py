@@ -1,5 +1,6 @@
 """How often each criterion finds the model that generated the data."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -17,6 +18,7 @@ from workbench.simulation.scenario import Scenario
 from workbench.simulation.simulate import Simulation, simulate
 from workbench.studies.performance import NOT_CONVERGED, share_mcse
 from workbench.studies.replicates import Study
+from workbench.threads import in_threads
 
 QUICK_DRAWS = 500
 
@@ -63,6 +65,28 @@ def compare_paper_models(
         workers=workers,
         progress=progress,
     )
+
+
+def growing_comparison(
+    simulation: Simulation, progress: Progress = no_progress
+) -> Iterator[Comparison]:
+    """`compare_paper_models` so far, after each model."""
+    done: dict[str, Comparison] = {}
+
+    def report(share: float) -> None:
+        progress(len(done) / len(PAPER_MODELS))
+
+    def alone(name: str) -> Comparison:
+        model = simulation.scenario.model(name)
+        return compare(simulation.cohort, [model], seed=simulation.seed, progress=report)
+
+    order = (PAPER_MODELS[0], *PAPER_MODELS[:0:-1])  # The quickest, and then the slowest first.
+    for latest, comparison in zip(order, in_threads(alone, order), strict=True):
+        done[latest] = comparison
+        names = [name for name in PAPER_MODELS if name in done]
+        yield Comparison(
+            {n: done[n].fits[n] for n in names}, {n: done[n].criteria[n] for n in names}
+        )
 
 
 def selection_study(model: str = "VII", scenario: Scenario | None = None) -> Study:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from workbench.analysis.two_step import TwoStepFit
+from workbench.analysis.second_step import TwoStepFit
 from workbench.fitting.result import INTERVAL, Fit
 from workbench.simulation.simulate import simulate
 from workbench.studies.performance import NOT_CONVERGED, estimate_rows, performance

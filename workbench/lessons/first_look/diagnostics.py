@@ -3,13 +3,11 @@
 import pandas as pd
 import panel as pn
 
-from workbench.analysis.two_step import GAMMA_3
 from workbench.fitting.engine import MAX_RHAT, MIN_ESS
 from workbench.fitting.result import Fit
+from workbench.lessons.catalogue import load_module
 from workbench.lessons.framework.parts import Table, Text, card, number, row
-from workbench.model.names import label
-from workbench.plots.series import Series, SeriesChart
-from workbench.plots.style import CATEGORY_COLOURS
+from workbench.model.names import GAMMA_3, label
 
 _TRACED = (GAMMA_3, "log_variance_variance", "weibull_shape")
 _TRACES = (
@@ -34,15 +32,9 @@ def diagnostics(fit: Fit) -> list[pn.viewable.Viewable]:
     ]
 
 
-def _trace(fit: Fit, name: str) -> SeriesChart:
-    chains = {
-        chain: pd.Series(draws, name="value").reset_index()
-        for chain, draws in enumerate(fit.draws[name])
-    }
-    series = {chain: Series(CATEGORY_COLOURS[chain], ("trace",)) for chain in chains}
-    chart = SeriesChart("Draw", "", series)
-    chart.figure.xaxis.ticker.desired_num_ticks = 3
-    return chart.update(chains, "index", "value")
+def _trace(fit: Fit, name: str) -> pn.pane.HoloViews:
+    traces = load_module("workbench.plots.traces")  # Only this tab waits for HoloViews to load.
+    return pn.pane.HoloViews(traces.trace_plot(fit.draws[name]), linked_axes=False)
 
 
 def _row(fit: Fit, name: str, summary: pd.Series) -> dict[str, str]:

@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from workbench.analysis.two_step import GAMMA_3
 from workbench.lessons.framework import number
 from workbench.lessons.framework.verdicts import phrase
+from workbench.model.names import GAMMA_3
 from workbench.studies.head_to_head import HeadToHead
 from workbench.studies.recovery import METHODS
 

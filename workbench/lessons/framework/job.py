@@ -18,6 +18,7 @@ from workbench.lessons.framework.scheduler import QUICK, REQUESTED, SLOW, Run, W
 type State = Literal["idle", "waiting", "running", "done", "cancelled", "failed"]
 
 REFRESH_SECONDS = 0.6  # A run that ends sooner is drawn once, without its partial results.
+_FIRST_LOOK_SECONDS = 0.1  # A long run will not, so its first partial result need not wait.
 
 _STATUS = {
     "idle": "",
@@ -144,12 +145,16 @@ class Job(pn.viewable.Viewer):
     async def _follow(self, run: Run) -> None:
         loop, ended = asyncio.get_running_loop(), asyncio.Event()
         run.future.add_done_callback(lambda future: loop.call_soon_threadsafe(ended.set))
-        seen = None
+        seen, began = None, loop.time()
         while run is self._run:
+            eager = self._long and seen is None
             try:
-                await asyncio.wait_for(ended.wait(), REFRESH_SECONDS)
+                await asyncio.wait_for(
+                    ended.wait(), _FIRST_LOOK_SECONDS if eager else REFRESH_SECONDS
+                )
             except TimeoutError:
-                if seen == (seen := (run.share, id(run.partial))):
+                too_soon = eager and run.partial is None and loop.time() < began + REFRESH_SECONDS
+                if too_soon or seen == (seen := (run.share, id(run.partial))):
                     continue
             # Scheduling takes the document's lock, which changes to Bokeh's models need.
             pn.state.execute(partial(self._refresh, run), schedule=True)

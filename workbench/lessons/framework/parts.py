@@ -136,7 +136,7 @@ def card(
     """A titled white box.
 
     Args:
-        content: Charts, tables or any other Panel objects.
+        content: Charts, HoloViews panes, tables or any other Panel objects.
         note: A line under the title that says how to read the content.
         height: Of each figure, in rem (15 pixels on a laptop, 21 on a projector).
         share: Its width in a `row`, relative to the other cards.
@@ -147,13 +147,15 @@ def card(
 
 
 def _sized(item: Any, height: float) -> Any:
-    if not isinstance(item, Chart):
+    if isinstance(item, Chart):
+        item.figure.sizing_mode = "stretch_both"
+        item = pn.pane.Bokeh(item.figure)
+    if not isinstance(item, pn.pane.Bokeh | pn.pane.HoloViews):
         return item
-    item.figure.sizing_mode = "stretch_both"
-    pane = pn.pane.Bokeh(item.figure, sizing_mode="stretch_both", margin=0)
+    item.param.update(sizing_mode="stretch_both", margin=0)
     # Panel takes only pixels for a height, which would not grow on a projector.
     size = f"height: {height}rem !important; flex: none !important;"
-    return stack(pane, css=size, height=round(15 * height))
+    return stack(item, css=size, height=round(15 * height))
 
 
 def row(*cards: pn.Column) -> pn.Row:

@@ -7,12 +7,12 @@ import pandas as pd
 import param
 
 from workbench.analysis.comparison import Comparison
-from workbench.analysis.two_step import GAMMA_3
 from workbench.fitting.engine import Progress, part_of
 from workbench.lessons.framework import Guess, Lesson, Settings
 from workbench.lessons.framework.parts import Table, Text, card, number, row, tabs
 from workbench.lessons.framework.verdicts import phrase
 from workbench.lessons.glaucoma import tables
+from workbench.model.names import GAMMA_3
 from workbench.plots.forest import Forest
 from workbench.plots.series import Series, SeriesChart, split
 from workbench.plots.style import CATEGORY_COLOURS, FAINT, MUTED

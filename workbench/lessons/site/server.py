@@ -79,3 +79,4 @@ def warm_up(everything: bool = False) -> None:
         lesson = entry.load()
         if not _stopping.is_set():
             lesson.prepare(whole=everything or not entry.compiles)
+    load_module("workbench.plots.traces")  # Or the first to open that tab would hold up everybody.
