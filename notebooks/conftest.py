@@ -1,7 +1,8 @@
 """nbval, made to compare numbers as numbers and to see the failures that leave a cell green.
 
-An error in an async watcher is only printed, and may arrive after its cell has ended. A callback
-that nobody triggers never fails, so a last, added cell works every control.
+An error in an async watcher, a later frame of a DynamicMap or a plot hook is only printed, and may
+arrive after its cell has ended. A bare plot that fails shows its error as HTML. A callback that
+nobody triggers never fails, so a last, added cell works every control.
 """
 
 import re
@@ -56,6 +57,10 @@ class Notebook(IPyNbFile):
         content = message["content"]
         if message["msg_type"] == "stream" and content["name"] == "stderr":
             self.faults.append(content["text"])
+        elif message["msg_type"] in ("display_data", "execute_result"):
+            markup = content["data"].get("text/html", "")
+            if "hv-jupyter-exc" in markup:
+                self.faults.append(markup)
         return message
 
 
@@ -65,7 +70,7 @@ class Cell(IPyNbCell):
         faults.clear()
         super().runtest()
         if faults:
-            self.raise_cell_error("A callback failed, or warned", "".join(faults))
+            self.raise_cell_error("A callback or a plot failed, or warned", "".join(faults))
 
     def compare_outputs(self, test, ref, skip_compare=None):
         new, stored = _text(test), _text(ref)

@@ -54,8 +54,8 @@ def test_copying_the_course_keeps_a_students_work(tmp_path, capsys):
 
 
 SET_UP = """
-import asyncio, panel as pn
-pn.extension()
+import asyncio, holoviews as hv, panel as pn
+hv.extension("bokeh")
 def fail(*ignored):
     raise RuntimeError("planted")
 async def fail_later(event):
@@ -68,6 +68,16 @@ PLANTED = [
     ("print('γ3 =', 0.51, 'of', 300)", "γ3 = 0.52 of 300\n", False),
     ("print('γ3 =', 0.51)", "γ3 = 0.53\n", True),
     ("print(301, 'patients')", "300 patients\n", True),
+    ("pn.Column(hv.Curve([1, 2]))", "", False),
+    ("hv.Curve([1, 2]).opts(color='no-such-colour')", "", True),
+    ("hv.Curve([1, 2]).opts(hooks=[fail])", "", True),
+    (
+        "pipe = hv.streams.Pipe(data=1)\n"
+        "hv.DynamicMap(lambda data: hv.Curve([1 / data]), streams=[pipe])",
+        "",
+        False,
+    ),
+    ("pipe.send(0)", "", True),
     ("a = pn.widgets.IntSlider(); a.param.watch(fail_later, 'value'); a.value = 1", "", False),
     ("await asyncio.sleep(0.5)", "", True),  # The watcher above fails after its own cell.
     ("b = pn.widgets.IntSlider(); b.param.watch(fail, 'value_throttled'); b", "", False),
