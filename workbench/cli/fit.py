@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+import workbench as wb
 from workbench.cli import NOT_CONVERGED
 from workbench.cli.data_options import add_data_options, add_model_options, cohort_from, model_from
 from workbench.cli.output import add_json_option, add_seed_option, print_json, progress_bar, warn
@@ -21,8 +22,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.save:
         _require_room(arguments.save, [arguments.file, arguments.subjects])
     model, cohort = model_from(arguments), cohort_from(arguments)
-    from workbench.fitting.run import fit as fit_model  # Bad input need not wait for it.
-
+    fit_model = wb.fit  # This loads the engine, which the bar should not count.
     with progress_bar("Fitting") as progress:
         fit = fit_model(
             cohort,

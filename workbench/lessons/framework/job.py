@@ -5,6 +5,7 @@ import logging
 import traceback
 from collections.abc import Callable, Hashable
 from concurrent.futures import wait
+from contextlib import suppress
 from functools import partial
 from typing import Any, Literal
 
@@ -144,7 +145,12 @@ class Job(pn.viewable.Viewer):
 
     async def _follow(self, run: Run) -> None:
         loop, ended = asyncio.get_running_loop(), asyncio.Event()
-        run.future.add_done_callback(lambda future: loop.call_soon_threadsafe(ended.set))
+
+        def wake(future: object) -> None:
+            with suppress(RuntimeError):  # A cancelled run may outlast the loop.
+                loop.call_soon_threadsafe(ended.set)
+
+        run.future.add_done_callback(wake)
         seen, began = None, loop.time()
         while run is self._run:
             eager = self._long and seen is None
