@@ -111,9 +111,8 @@ def uploading():
                 app.page.locator(".upload-visits input[type=file]").set_input_files(table)
 
         def analyse():
-            app.press("Confirm the columns")
-            app.sentence.get_by_text("In the joint model").wait_for()
-            app.settle()
+            with app.recomputing():
+                app.press("Confirm the columns")
 
         return {"upload and check": upload, "every method and model checks": analyse}
 

@@ -8,6 +8,8 @@ from contextvars import copy_context
 
 import joblib
 
+from workbench.blas import one_blas_thread
+
 CORES = joblib.cpu_count()  # Unlike `os.cpu_count`, it heeds a container's limit, as on Binder.
 
 
@@ -34,9 +36,10 @@ def in_threads[Item, Result](
 
     pool = ThreadPoolExecutor(threads)
     try:
-        for result, seconds in pool.map(timed, items):
-            _account.seconds_of_helpers += seconds
-            yield result
+        with one_blas_thread():
+            for result, seconds in pool.map(timed, items):
+                _account.seconds_of_helpers += seconds
+                yield result
     finally:  # A caller who cancels does not wait for the work in hand.
         pool.shutdown(wait=False, cancel_futures=True)
 

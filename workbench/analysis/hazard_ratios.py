@@ -19,7 +19,7 @@ def hazard_ratios(result: Fit | TwoStepFit) -> pd.DataFrame:
     summary = result.summary()
     if GAMMA_3 not in summary.index:
         raise InputError("This model has no effect of variability on the hazard.")
-    gamma = summary.loc[GAMMA_3, ["mean", "lower", "upper"]].to_numpy(float)
+    gamma = np.array([summary.at[GAMMA_3, name] for name in ("mean", "lower", "upper")])
     if GAMMA_3 in result.unidentified:
         gamma = per_sd = np.full(3, np.nan)
     elif isinstance(result, Fit):

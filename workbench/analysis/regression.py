@@ -68,9 +68,16 @@ REGRESSIONS: dict[str, Callable[[Floats, Booleans, Floats], Estimates]] = {
 }
 
 
-def wald_table(estimate: Floats, error: Floats, index: pd.Index | None = None) -> pd.DataFrame:
-    """As a fit's summary: `mean`, `sd`, and the 95% limits `lower` and `upper`."""
-    lower, upper = estimate + ndtri(INTERVAL)[:, None] * error
+def wald_table(
+    estimate: Floats, error: Floats, index: pd.Index, positive: Booleans | None = None
+) -> pd.DataFrame:
+    """`mean`, `sd`, and the 95% limits `lower` and `upper`: on the log scale where `positive`."""
+    limits = estimate + ndtri(INTERVAL)[:, None] * error
+    if positive is not None:
+        limits[:, positive] = estimate[positive] * np.exp(
+            limits[:, positive] / estimate[positive] - 1
+        )
+    lower, upper = limits
     return pd.DataFrame({"mean": estimate, "sd": error, "lower": lower, "upper": upper}, index)
 
 

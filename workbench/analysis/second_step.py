@@ -57,12 +57,8 @@ class TwoStepFit:
 
     def summary(self) -> pd.DataFrame:
         """Estimate (`mean`), standard error (`sd`) and 95% Wald interval of each parameter."""
-        errors = np.sqrt(np.diag(self.covariance))
-        table = wald_table(self.estimates.to_numpy(), errors, self.estimates.index)
-        if shape := self.estimates.get("weibull_shape"):  # Positive, so taken on the log scale.
-            limits = "weibull_shape", ["lower", "upper"]
-            table.loc[limits] = shape * np.exp(table.loc[limits] / shape - 1)
-        return table
+        names, errors = self.estimates.index, np.sqrt(np.diag(self.covariance))
+        return wald_table(self.estimates.to_numpy(), errors, names, names == "weibull_shape")
 
     def to_dict(self) -> dict[str, Any]:
         return {
