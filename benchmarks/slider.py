@@ -111,8 +111,8 @@ def uploading():
                 app.page.locator(".upload-visits input[type=file]").set_input_files(table)
 
         def analyse():
-            with app.recomputing():
-                app.press("Confirm the columns")
+            app.press("Confirm the columns")
+            app.page.get_by_role("tab", name="Model checks").wait_for()
 
         return {"upload and check": upload, "every method and model checks": analyse}
 
