@@ -3,7 +3,7 @@
 python benchmarks/features.py [--interfaces python command browser] [--cohorts NAME ...]
 
 Python is timed warm, and each command as a whole new process. The cohorts are simulated, on seeds
-and designs that nothing was tuned to. All of it takes about 25 minutes, half of them for `huge`.
+and designs that nothing was tuned to. All of it takes about 30 minutes, half of them for `huge`.
 """
 
 import argparse

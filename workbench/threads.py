@@ -25,9 +25,16 @@ def in_threads[Item, Result](
     work: Callable[[Item], Result], items: Sequence[Item], threads: int = CORES
 ) -> Iterator[Result]:
     """`map` on several threads. Work that is already on one of them stays there."""
-    if min(len(items), threads) < 2 or _account.is_helper:
-        yield from map(work, items)
-        return
+    with one_blas_thread():
+        if min(len(items), threads) < 2 or _account.is_helper:
+            yield from map(work, items)
+        else:
+            yield from _on_a_pool(work, items, threads)
+
+
+def _on_a_pool[Item, Result](
+    work: Callable[[Item], Result], items: Sequence[Item], threads: int
+) -> Iterator[Result]:
     context = copy_context()  # It holds NumPy's `errstate`.
 
     def timed(item: Item) -> tuple[Result, float]:
@@ -36,10 +43,9 @@ def in_threads[Item, Result](
 
     pool = ThreadPoolExecutor(threads)
     try:
-        with one_blas_thread():
-            for result, seconds in pool.map(timed, items):
-                _account.seconds_of_helpers += seconds
-                yield result
+        for result, seconds in pool.map(timed, items):
+            _account.seconds_of_helpers += seconds
+            yield result
     finally:  # A caller who cancels does not wait for the work in hand.
         pool.shutdown(wait=False, cancel_futures=True)
 
