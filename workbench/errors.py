@@ -8,3 +8,8 @@ class InputError(ValueError):
 def require_seed(seed: int) -> None:
     if seed < 0:
         raise InputError(f"The seed must not be negative, but is {seed}.")
+
+
+def require_workers(workers: int | None) -> None:
+    if workers is not None and workers < 1:
+        raise InputError(f"workers must be at least 1, but is {workers}.")

@@ -11,7 +11,7 @@ import pandas as pd
 
 from workbench.analysis.criteria import CRITERIA, Criteria, criteria
 from workbench.data.cohort import Cohort
-from workbench.errors import InputError
+from workbench.errors import InputError, require_workers
 from workbench.fitting import integrated
 from workbench.fitting.engine import Progress, no_progress
 from workbench.fitting.result import Fit
@@ -147,8 +147,7 @@ def compare(
             "a joint model. Model III is the same model with an unrelated survival part."
         )
 
-    if workers is not None and workers < 1:
-        raise InputError(f"workers must be at least 1, but is {workers}.")
+    require_workers(workers)
     designs = [estimable_design(model, cohort) for model in specified]
     shares, abandoned = np.zeros((len(specified), 2)), threading.Event()
 

@@ -169,7 +169,7 @@ class Fit:
         names = (*self.design.trajectory_effects, "log_variance")
         count, sums = 0, np.zeros((2, len(self.cohort), len(names)))
         for effects in self._effects_in_blocks(draws):
-            values = np.dstack(effects)
+            values = effects.stacked
             count += len(values)
             sums += [values.sum(axis=0), (values**2).sum(axis=0)]
         means = sums[0] / count

@@ -11,7 +11,7 @@ import warnings
 from collections.abc import Callable, Generator
 from concurrent.futures import BrokenExecutor
 
-from workbench.errors import InputError
+from workbench.errors import InputError, require_workers
 from workbench.threads import CORES
 
 _WORKER_DIED = "A worker process died, perhaps for lack of memory. Try again with fewer workers."
@@ -24,8 +24,7 @@ def on_this_machine[T, R](
     # joblib's processes do not re-run the caller's script, so that needs no __main__ guard.
     from joblib import Parallel, delayed
 
-    if workers is not None and workers < 1:
-        raise InputError(f"workers must be at least 1, but is {workers}.")
+    require_workers(workers)
     if (processes := min(workers or CORES, len(items))) <= 1:
         yield from map(task, items)
         return

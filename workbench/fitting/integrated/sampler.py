@@ -74,8 +74,7 @@ def _run(posterior: Posterior, rng: np.random.Generator) -> Sample:
     for attempt, count in enumerate(PROPOSALS_BY_ATTEMPT):
         if attempt:
             proposal = _adapt(proposal, batches)
-            batch = _draw(posterior, proposal, count, rng)
-        elif batches[-1].efficiency > _GOOD_EFFICIENCY:
+        if not attempt and batches[-1].efficiency > _GOOD_EFFICIENCY:  # The warm-up's draws count.
             batch = _extend(batches.pop(), posterior, proposal, count, rng)
         else:
             batch = _draw(posterior, proposal, count, rng)
